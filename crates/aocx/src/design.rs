@@ -1,0 +1,108 @@
+//! What the compiler learned of a program: its kernels, channels and source positions.
+
+use aoclsim_timing::KernelModel;
+use serde::{Deserialize, Serialize};
+
+/// A compiled program, without its source and native code.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    /// In source order.
+    pub kernels: Vec<Kernel>,
+    pub channels: Vec<Channel>,
+    /// The positions that native code names by index.
+    pub sites: Vec<Site>,
+}
+
+impl Design {
+    /// Adds a site and returns its index.
+    pub fn add_site(&mut self, site: Site) -> u32 {
+        self.sites.push(site);
+        (self.sites.len() - 1) as u32
+    }
+}
+
+/// A position in the user's source.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    pub site: Site,
+    /// The declared arguments. The registers of a kernel that prints hold two more: the printf buffer and its size.
+    pub args: Vec<Arg>,
+    pub reqd_work_group_size: Option<[u32; 3]>,
+    pub max_work_group_size: Option<[u32; 3]>,
+    /// 0 for a kernel that can only be launched as a task.
+    pub max_global_work_dim: u32,
+    pub uses_global_work_offset: bool,
+    /// `num_simd_work_items` as written; the model says whether it applies.
+    pub requested_simd: u32,
+    /// `num_compute_units`, with 1 for the dimensions left out.
+    pub compute_units: [u32; 3],
+    pub autorun: bool,
+    /// The text of `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+    /// Bytes of the `__local` variables that the kernel declares.
+    pub local_bytes: u64,
+    /// Formats and `%s` strings of `printf`, indexed by id. Empty if the kernel never prints.
+    pub printf_strings: Vec<String>,
+    pub channel_uses: Vec<ChannelUse>,
+    /// The kernel can observe the order of its groups or the unit they run on, so they run in dispatch order.
+    pub in_order: bool,
+    pub model: KernelModel,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arg {
+    pub name: String,
+    pub type_name: String,
+    pub kind: ArgKind,
+    /// Bytes in the kernel's registers: 4 for a `__local` pointer, 8 for other pointers.
+    pub size: u32,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+    /// The memory named by `buffer_location`.
+    pub buffer_location: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ArgKind {
+    Value,
+    Global,
+    Constant,
+    Local,
+    Sampler,
+}
+
+/// A channel, or an array of them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Channel {
+    pub name: String,
+    pub site: Site,
+    /// The number that services use for the first element; the others follow in row-major order.
+    pub first: u32,
+    /// Empty for a single channel.
+    pub dimensions: Vec<u32>,
+    pub item_bytes: u32,
+    pub depth: u32,
+    /// The name in `io("…")`.
+    pub io: Option<String>,
+}
+
+/// One call of a channel function.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChannelUse {
+    /// Index into [`Design::channels`].
+    pub channel: u32,
+    /// The flattened element of an array, where the source fixes it.
+    pub element: Option<u32>,
+    pub site: u32,
+    pub writes: bool,
+    pub blocking: bool,
+}

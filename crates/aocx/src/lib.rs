@@ -1,0 +1,3 @@
+//! Reading and writing the .aocx image.
+
+pub mod design;

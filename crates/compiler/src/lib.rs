@@ -1,0 +1,1 @@
+//! OpenCL C to a timing model and native code.

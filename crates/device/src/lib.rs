@@ -1,0 +1,1 @@
+//! The simulated board: DDR banks, CSR bus, interrupts, DMA, compute units and channels.

@@ -1,0 +1,1 @@
+//! The aocl_mmd C ABI and the link to the simulated board.

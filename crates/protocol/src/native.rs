@@ -1,0 +1,80 @@
+//! The calling convention between the device and a compiled kernel.
+//!
+//! A design's native code is one shared object. It exports an [`Entry`] for each kernel, and imports nothing but
+//! the C library's memory and maths routines.
+
+use std::ffi::c_void;
+
+use serde::{Deserialize, Serialize};
+
+use crate::services::Services;
+
+/// Changes whenever [`Context`] or [`Services`] does. Code with another version is rebuilt from its source.
+pub const ABI_VERSION: u32 = 1;
+
+/// Fractional bits of [`Context::clock`] and [`Context::paces`].
+pub const CLOCK_FRACTION_BITS: u32 = 10;
+
+/// Alignment of [`Context::local`] and [`Context::private`], enough for a `double16`.
+pub const ARENA_ALIGNMENT: usize = 128;
+
+/// Runs the one work-group that the context names.
+pub type Entry = unsafe extern "C" fn(context: *mut Context);
+
+/// The symbol of a kernel's [`Entry`].
+pub fn entry_symbol(kernel: &str) -> String {
+    format!("aocl_kernel_{kernel}")
+}
+
+/// All that a work-group can see. Unused dimensions have size 1 and id 0.
+#[repr(C)]
+#[derive(Debug, Clone)]
+pub struct Context {
+    /// The arguments, packed as in the kernel's registers, with global and constant pointers made host addresses.
+    /// A `__local` pointer stays a 4-byte offset from `local`.
+    pub args: *const u8,
+    pub services: *const Services,
+    /// Local memory: the kernel's own variables, then the blocks of its `__local` arguments.
+    pub local: *mut u8,
+    /// [`Footprint::private_bytes`] of scratch. Private arrays live here, so an overrun cannot reach the stack.
+    pub private: *mut u8,
+    /// One slot for each counter of the timing model. The group overwrites them with its own totals when it
+    /// returns and before each `poll`, and in a kernel that uses channels they are current at every service call.
+    pub counts: *mut u64,
+    /// For a kernel that uses channels: what each count adds to `clock`.
+    pub paces: *const u64,
+    /// For a kernel that uses channels: the cycle at which its current iteration issued. Services add stalls.
+    pub clock: u64,
+    pub global_offset: [u64; 3],
+    /// In work-items, whatever the kernel's SIMD width.
+    pub global_size: [u32; 3],
+    pub local_size: [u32; 3],
+    pub num_groups: [u32; 3],
+    pub group_id: [u32; 3],
+    pub work_dim: u32,
+    /// What `aoclsim_compute_unit()` returns.
+    pub compute_unit: u32,
+    /// What `get_compute_id()` returns.
+    pub compute_id: [u32; 3],
+    /// For the services; the kernel never touches it.
+    pub owner: *mut c_void,
+}
+
+/// The memory that a kernel's native code needs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub private_per_group: u64,
+    pub private_per_item: u64,
+    /// Rows of work-items are padded to a multiple of this many host vector lanes.
+    pub lanes: u32,
+}
+
+impl Footprint {
+    /// Bytes that [`Context::private`] must hold for a group of this size.
+    pub fn private_bytes(&self, local_size: [u32; 3]) -> u64 {
+        let [x, y, z] = local_size.map(u64::from);
+        let row = x.next_multiple_of(u64::from(self.lanes.max(1)));
+        let items = row.saturating_mul(y).saturating_mul(z);
+        self.private_per_group.saturating_add(self.private_per_item.saturating_mul(items))
+    }
+}

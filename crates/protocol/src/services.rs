@@ -1,0 +1,40 @@
+//! What a running kernel can ask of the device.
+//!
+//! In the compiler's IR a service is a call to `aocl.rt.NAME`, without the context argument. A `site` indexes the
+//! design's table of source positions. A service may suspend the kernel, or abandon it and never return.
+
+use crate::native::Context;
+
+macro_rules! services {
+    ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)?;)*) => {
+        /// The table behind [`Context::services`].
+        #[repr(C)]
+        pub struct Services {
+            $($(#[$doc])* pub $name: unsafe extern "C" fn(context: *mut Context, $($arg: $ty),*) $(-> $ret)?,)*
+        }
+
+        impl Services {
+            /// The services' names, in the table's order.
+            pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+        }
+    };
+}
+
+services! {
+    /// The kernel reached code that has no defined behaviour.
+    fn unreachable(site: u32) -> !;
+    /// Called after every [`POLL_INTERVAL`] iterations of loops that may never end, so that they can be stopped.
+    fn poll(site: u32);
+    /// Room for one `printf` record, whose size is already padded as the runtime expects.
+    fn printf_reserve(bytes: u32) -> *mut u8;
+    /// `channel` numbers the design's channels, with arrays flattened in row-major order.
+    fn channel_read(channel: u32, site: u32, item: *mut u8);
+    fn channel_write(channel: u32, site: u32, item: *const u8);
+    /// Returns 1 if an item was read, else 0.
+    fn channel_try_read(channel: u32, site: u32, item: *mut u8) -> u32;
+    /// Returns 1 if the item was written, else 0.
+    fn channel_try_write(channel: u32, site: u32, item: *const u8) -> u32;
+}
+
+/// Loop iterations between two calls of [`Services::poll`] within a work-group.
+pub const POLL_INTERVAL: u32 = 1 << 14;

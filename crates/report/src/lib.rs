@@ -1,0 +1,1 @@
+//! Trace exports and the HTML report.

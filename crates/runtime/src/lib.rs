@@ -1,0 +1,1 @@
+//! A safe, OpenCL-like Rust API over any MMD.

@@ -1,0 +1,1 @@
+//! Environment variables, logging and the layout of an installation.

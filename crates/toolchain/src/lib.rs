@@ -1,0 +1,1 @@
+//! Build options, the build cache, and running the compiler process.

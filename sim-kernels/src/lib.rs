@@ -1,0 +1,1 @@
+//! matmul, maxpool and vector_add as Rust kernels and as OpenCL C.
