@@ -1,1 +1,3 @@
 //! OpenCL C to a timing model and native code.
+
+mod ir;

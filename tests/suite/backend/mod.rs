@@ -1,0 +1,1 @@
+//! Native code gives the results that the source asks for.

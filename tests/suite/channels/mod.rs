@@ -1,0 +1,1 @@
+//! Channels, deadlocks, faults and `--check`.

@@ -1,0 +1,1 @@
+//! OpenCL C, its built-in library and the FPGA dialect.

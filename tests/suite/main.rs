@@ -1,0 +1,12 @@
+//! End-to-end tests of the built executables and libraries. Run `cargo build --workspace` first, as `scripts/test` does.
+
+mod backend;
+mod channels;
+mod cli;
+mod language;
+mod mmd;
+mod opencl;
+mod sdk;
+mod sweep;
+mod timing;
+mod trace;

@@ -1,0 +1,1 @@
+//! The MMD's C ABI.
