@@ -1,1 +1,25 @@
 //! The record of a run: writing, reading, querying and comparing.
+//!
+//! A board streams records through a [`Writer`], and [`Trace`] reads them back. Nothing in a trace depends on the
+//! host, so the same run gives the same bytes.
+
+mod error;
+mod frame;
+mod output;
+mod placement;
+mod reader;
+mod record;
+#[cfg(test)]
+mod sample;
+mod varint;
+mod writer;
+
+pub use error::Error;
+pub use output::write_atomically;
+pub use placement::{Group, Placement};
+pub use reader::{BoardTrace, Run, Trace};
+pub use record::{
+    Access, Arg, Board, Bound, Channel, Direction, Fault, Fill, Interrupt, Kernel, Launch, Loop, LoopCost, Outcome,
+    Param, Program, Record, Register, Site, Source, Traffic, Transfer,
+};
+pub use writer::Writer;

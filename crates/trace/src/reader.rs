@@ -1,0 +1,157 @@
+//! Reading a trace.
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::frame::{self, Broken};
+use crate::{Board, Channel, Error, Fault, Interrupt, Kernel, Launch, Program, Record, Register, Transfer};
+
+/// The largest trace that is read.
+pub const MAX_TRACE_BYTES: u64 = 1 << 30;
+const MAX_BOARDS: u64 = 1024;
+
+/// A board outlives its host by a moment, to finish the trace; a reader that comes straight after waits this long.
+const WRITER_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The record of a run.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// In the order of their numbers.
+    pub boards: Vec<BoardTrace>,
+    /// False if the run was cut short or is still going.
+    pub complete: bool,
+}
+
+/// All that happened on one board. Each list is in the order recorded, but for the launches.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct BoardTrace {
+    pub number: u32,
+    pub board: Board,
+    pub programs: Vec<Arc<Program>>,
+    /// In the order in which the host started them.
+    pub launches: Vec<Run>,
+    pub transfers: Vec<Transfer>,
+    pub channels: Vec<Channel>,
+    pub interrupts: Vec<Interrupt>,
+    pub faults: Vec<Fault>,
+    pub registers: Vec<Register>,
+}
+
+/// A launch, with the program that it ran from.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    pub launch: Launch,
+    pub board: u32,
+    pub program: Arc<Program>,
+}
+
+impl std::ops::Deref for Run {
+    type Target = Launch;
+
+    fn deref(&self) -> &Launch {
+        &self.launch
+    }
+}
+
+impl Run {
+    /// What the program says of the launched kernel.
+    pub fn definition(&self) -> Option<&Kernel> {
+        self.program.kernels.iter().find(|kernel| kernel.name == self.launch.kernel)
+    }
+}
+
+impl Trace {
+    /// Reads a trace file. One that a crash cut short is read as far as it goes.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let failed = |source| Error::Read { path: path.into(), source };
+        let mut file = File::open(path).map_err(failed)?;
+        let deadline = Instant::now() + WRITER_PATIENCE;
+        while matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let parsed = if file.metadata().map_err(failed)?.len() > MAX_TRACE_BYTES {
+            Err(Error::TooLarge)
+        } else {
+            // The header goes first, so that an endless stream of something else is refused at once.
+            let mut bytes = Vec::new();
+            file.by_ref().take(frame::HEADER_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
+            if bytes.starts_with(frame::MAGIC) {
+                file.take(MAX_TRACE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+            }
+            Self::from_bytes(&bytes)
+        };
+        parsed.map_err(|source| Error::File { path: path.into(), source: Box::new(source) })
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.len() as u64 > MAX_TRACE_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let (version, mut rest) =
+            bytes.strip_prefix(frame::MAGIC).and_then(<[u8]>::split_first_chunk).ok_or(Error::NotATrace)?;
+        let version = u32::from_le_bytes(*version);
+        if version != frame::VERSION {
+            return Err(Error::Version { found: version });
+        }
+
+        let mut boards = BTreeMap::new();
+        let mut complete = false;
+        while !rest.is_empty() {
+            let damaged = Error::Damaged { offset: bytes.len() - rest.len() };
+            let frame = match frame::take(&mut rest) {
+                Ok(frame) if frame.board < MAX_BOARDS => frame,
+                Err(Broken::Cut) => break,
+                _ => return Err(damaged),
+            };
+            complete = frame.tag == frame::END;
+            if let Some(record) = Record::decode(frame.tag, frame.fields).map_err(|_| damaged)? {
+                let number = frame.board as u32;
+                boards.entry(number).or_insert_with(|| BoardTrace { number, ..BoardTrace::default() }).add(record);
+            }
+        }
+        let mut boards: Vec<_> = boards.into_values().collect();
+        boards.iter_mut().for_each(|board| board.launches.sort_by_key(|run| run.sequence));
+        Ok(Self { boards, complete })
+    }
+
+    /// Every launch, board by board.
+    pub fn launches(&self) -> impl Iterator<Item = &Run> {
+        self.boards.iter().flat_map(|board| &board.launches)
+    }
+
+    /// Every transfer, board by board.
+    pub fn transfers(&self) -> impl Iterator<Item = &Transfer> {
+        self.boards.iter().flat_map(|board| &board.transfers)
+    }
+}
+
+impl BoardTrace {
+    fn add(&mut self, record: Record) {
+        match record {
+            Record::Board(board) => self.board = board,
+            Record::Program(program) => {
+                if !program.board.name.is_empty() {
+                    self.board = program.board.clone();
+                }
+                self.programs.push(Arc::new(program));
+            }
+            Record::Launch(launch) => {
+                let program = self.programs.last().cloned().unwrap_or_default();
+                self.launches.push(Run { launch, board: self.number, program });
+            }
+            Record::Transfer(transfer) => self.transfers.push(transfer),
+            Record::Channel(channel) => self.channels.push(channel),
+            Record::Interrupt(interrupt) => self.interrupts.push(interrupt),
+            Record::Fault(fault) => self.faults.push(fault),
+            Record::Register(register) => self.registers.push(register),
+        }
+    }
+}

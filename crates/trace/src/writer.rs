@@ -1,0 +1,210 @@
+//! Streaming records to a file or to memory.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::{Error, Record, Trace, frame, varint};
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// One board's way into a trace. Clones, and the writers of [`Writer::for_board`], share the trace.
+///
+/// Recording never fails the run: after a write error, such as a full disk, the cause is logged once, later records
+/// are dropped, and [`Writer::finish`] returns the error. What was written stays readable.
+#[derive(Clone)]
+pub struct Writer {
+    board: u32,
+    sink: Arc<Mutex<Sink>>,
+}
+
+impl Writer {
+    /// Starts a trace file for board 0, replacing any that is there.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let open = || {
+            // A new inode, so that a run still writing the old file cannot mix its records with ours.
+            if fs::symlink_metadata(path).is_ok_and(|old| old.is_file()) {
+                _ = fs::remove_file(path);
+            }
+            let mut file = File::create(path)?;
+            // The lock only tells readers that the trace is still growing; some file systems have none.
+            _ = file.try_lock();
+            file.write_all(&frame::header())?;
+            Ok((file, std::path::absolute(path)?))
+        };
+        let file = open().map_err(|source| Error::Write { path: path.into(), source })?;
+        Ok(Self::new(Some(file), Vec::new()))
+    }
+
+    /// Starts a trace for board 0 that is kept in memory, for [`Writer::snapshot`].
+    pub fn in_memory() -> Self {
+        Self::new(None, frame::header())
+    }
+
+    fn new(file: Option<(File, PathBuf)>, buffer: Vec<u8>) -> Self {
+        let sink = Sink {
+            file,
+            buffer,
+            body: Vec::new(),
+            last_board: 0,
+            interleaved: false,
+            closed: false,
+            error: None,
+            process: std::process::id(),
+        };
+        Self { board: 0, sink: Arc::new(Mutex::new(sink)) }
+    }
+
+    /// A writer for another board of the same run. Boards may record from different threads: a finished trace holds
+    /// each board's records together, so it does not depend on how they interleaved.
+    pub fn for_board(&self, board: u32) -> Self {
+        Self { board, sink: self.sink.clone() }
+    }
+
+    /// Adds a record to the buffer.
+    pub fn record(&self, record: impl Into<Record>) {
+        self.sink().record(self.board, &record.into());
+    }
+
+    /// Hands the buffer to the operating system, so that it survives a crash of this process. Free when there is none.
+    pub fn flush(&self) {
+        self.sink().flush();
+    }
+
+    /// Marks the trace complete, for all its boards; later records are dropped. Dropping the last writer does the same.
+    pub fn finish(&self) -> Result<(), Error> {
+        let mut sink = self.sink();
+        sink.finish();
+        sink.error.take().map_or(Ok(()), Err)
+    }
+
+    /// All that has been recorded so far.
+    pub fn snapshot(&self) -> Result<Trace, Error> {
+        let mut sink = self.sink();
+        sink.flush();
+        let mut bytes = match &sink.file {
+            Some((_, path)) => fs::read(path).map_err(|source| Error::Read { path: path.clone(), source })?,
+            None => sink.buffer.clone(),
+        };
+        if !sink.closed {
+            frame::put_end(&mut bytes);
+        }
+        Trace::from_bytes(&bytes)
+    }
+
+    fn sink(&self) -> MutexGuard<'_, Sink> {
+        self.sink.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl std::fmt::Debug for Writer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Writer").field("board", &self.board).finish_non_exhaustive()
+    }
+}
+
+struct Sink {
+    file: Option<(File, PathBuf)>,
+    buffer: Vec<u8>,
+    /// Scratch for one frame's body.
+    body: Vec<u8>,
+    last_board: u32,
+    interleaved: bool,
+    closed: bool,
+    error: Option<Error>,
+    /// A forked child must not write its copy of the buffer.
+    process: u32,
+}
+
+impl Sink {
+    fn record(&mut self, board: u32, record: &Record) {
+        if self.closed {
+            return;
+        }
+        self.interleaved |= board < self.last_board;
+        self.last_board = board;
+        self.body.clear();
+        varint::put(&mut self.body, board.into());
+        self.body = record.encode(std::mem::take(&mut self.body));
+        frame::put(&mut self.buffer, &self.body);
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        let Some((file, _)) = &mut self.file else { return };
+        if self.buffer.is_empty() {
+            return;
+        }
+        let written = if self.process == std::process::id() { file.write_all(&self.buffer) } else { Ok(()) };
+        self.buffer.clear();
+        if let Err(source) = written {
+            self.fail(source);
+        }
+    }
+
+    fn fail(&mut self, source: io::Error) {
+        let path = self.file.as_ref().map(|(_, path)| path.clone()).unwrap_or_default();
+        let error = Error::Write { path, source };
+        tracing::error!("{error}; the trace ends here");
+        self.error = Some(error);
+        self.closed = true;
+    }
+
+    fn finish(&mut self) {
+        if self.closed || self.process != std::process::id() {
+            return;
+        }
+        frame::put_end(&mut self.buffer);
+        self.flush();
+        self.closed = true;
+        let Some((file, path)) = &self.file else { return };
+        if self.interleaved
+            && self.error.is_none()
+            && file.metadata().is_ok_and(|kind| kind.is_file())
+            && let Err(error) = group_by_board(path)
+        {
+            tracing::warn!("{} is whole, but its boards' records are left interleaved: {error}", path.display());
+        }
+        _ = file.unlock();
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+/// Rewrites a finished trace with each board's frames together. Only their positions are held in memory.
+fn group_by_board(path: &Path) -> io::Result<()> {
+    let path = fs::canonicalize(path)?;
+    let source = File::open(&path)?;
+    let total = source.metadata()?.len();
+    let mut frames = Vec::new();
+    let mut offset = frame::HEADER_BYTES as u64;
+    while offset < total {
+        let mut head = [0; 24];
+        let read = source.read_at(&mut head, offset)?;
+        let mut rest = &head[..read];
+        let body = varint::take(&mut rest).ok_or(io::ErrorKind::InvalidData)?;
+        let length = body.saturating_add((read - rest.len()) as u64 + 4).min(total - offset);
+        let board = varint::take(&mut rest).ok_or(io::ErrorKind::InvalidData)?;
+        frames.push((if rest.first() == Some(&frame::END) { u64::MAX } else { board }, offset, length));
+        offset += length;
+    }
+    frames.sort_unstable();
+    crate::write_atomically(&path, |out| {
+        out.write_all(&frame::header())?;
+        let mut bytes = Vec::new();
+        frames.into_iter().try_for_each(|(_, offset, length)| {
+            bytes.resize(length as usize, 0);
+            source.read_exact_at(&mut bytes, offset)?;
+            out.write_all(&bytes)
+        })
+    })
+}
