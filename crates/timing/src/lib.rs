@@ -1,12 +1,21 @@
-//! Board descriptions, and pure functions from a kernel's model and counts to cycles.
+//! How long an FPGA would have taken.
+//!
+//! A [`Board`] describes the hardware and a [`KernelModel`] the pipeline that the vendor's compiler would build on
+//! it. [`LaunchTiming`] joins them with one launch's arguments and turns the counts of the running code into a
+//! [`Demand`]; [`share`] says how concurrent demands slow each other down.
+//!
+//! Everything here is a pure function, in integers and basic IEEE operations, so results are the same on every machine.
 
-use serde::{Deserialize, Serialize};
+mod board;
+mod builder;
+mod clock;
+mod demand;
+mod launch;
+pub mod model;
 
-/// What the compiler's analysis knows of the hardware that a kernel would become.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct KernelModel {
-    /// How many counters the running code keeps for each work-group.
-    pub counters: u32,
-    /// Work-items that enter one compute unit's pipeline in the same cycle.
-    pub simd: u32,
-}
+pub use board::{Board, BoardError, Direction, Family, Host, Link, Memory};
+pub use builder::ModelBuilder;
+pub use clock::Clock;
+pub use demand::{BankDemand, Bound, Demand, share};
+pub use launch::{DeviceMemory, Launch, LaunchTiming, LoopCycles, PACE_FRACTION_BITS};
+pub use model::KernelModel;

@@ -1,0 +1,180 @@
+//! Board descriptions.
+
+mod file;
+mod transfer;
+
+use serde::{Deserialize, Serialize};
+
+pub use file::BoardError;
+pub use transfer::Direction;
+
+use crate::Clock;
+
+/// An accelerator card with its board support package.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Board {
+    /// The version of the file format.
+    pub version: u32,
+    pub name: String,
+    /// Other names of the vendor's that select this description.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(default)]
+    pub description: String,
+    pub family: Family,
+    /// The major version of the vendor's SDK whose compiler is modelled.
+    pub sdk: u32,
+    /// The typical kernel clock, assumed when the user gives none.
+    pub kernel_mhz: f64,
+    /// Which of the figures rest on measurements.
+    #[serde(default)]
+    pub evidence: String,
+    /// The first is the default memory.
+    #[serde(rename = "memory")]
+    pub memories: Vec<Memory>,
+    pub link: Link,
+    pub host: Host,
+}
+
+/// An FPGA family, which sets the latency of operations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Family {
+    CycloneV,
+    StratixV,
+    #[serde(rename = "arria_10")]
+    Arria10,
+    #[serde(rename = "stratix_10")]
+    Stratix10,
+}
+
+impl Family {
+    /// As the vendor writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CycloneV => "Cyclone V",
+            Self::StratixV => "Stratix V",
+            Self::Arria10 => "Arria 10",
+            Self::Stratix10 => "Stratix 10",
+        }
+    }
+}
+
+/// A global memory: equal banks at consecutive addresses.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Memory {
+    /// What `buffer_location` calls it.
+    pub name: String,
+    /// The device address of the first byte. Each memory follows the one before.
+    #[serde(skip)]
+    pub base: u64,
+    pub banks: u32,
+    pub bank_mib: u64,
+    /// The stripe of interleaved addressing.
+    pub interleave_bytes: u64,
+    /// The width of a bank's port: one word.
+    pub word_bytes: u32,
+    /// A bank moves at most one word per cycle of this clock.
+    pub controller_mhz: f64,
+    pub burst_words: u32,
+    /// The host's processor uses the same memory, as on an SoC.
+    #[serde(default)]
+    pub shared_with_host: bool,
+}
+
+impl Memory {
+    pub fn bank_bytes(&self) -> u64 {
+        self.bank_mib << 20
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bank_bytes() * u64::from(self.banks)
+    }
+
+    /// Of all banks together, in 10^9 bytes per second.
+    pub fn peak_gbps(&self) -> f64 {
+        f64::from(self.banks) * f64::from(self.word_bytes) * self.controller_mhz / 1000.0
+    }
+
+    pub(crate) fn word_ns(&self) -> f64 {
+        1000.0 / self.controller_mhz
+    }
+
+    /// The bank, counted within this memory, of an address inside it.
+    pub(crate) fn bank_of(&self, address: u64, interleaved: bool) -> u32 {
+        let stripe = if interleaved { self.interleave_bytes } else { self.bank_bytes() };
+        (address.wrapping_sub(self.base) / stripe % u64::from(self.banks)) as u32
+    }
+}
+
+/// The path between host and board. A transfer takes its set-up time plus its bytes at the rate.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Link {
+    /// For people, such as "PCIe Gen3 x8".
+    pub name: String,
+    pub to_device_gbps: f64,
+    pub to_device_setup_ns: u64,
+    pub to_host_gbps: f64,
+    pub to_host_setup_ns: u64,
+}
+
+/// Fixed costs on the host's side.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Host {
+    /// One call that queues a command.
+    pub call_ns: u64,
+    /// What a launch costs beyond its cycles: the period of empty kernels queued back to back.
+    pub launch_ns: u64,
+    /// Loading an image into the FPGA.
+    pub program_ns: u64,
+}
+
+impl Board {
+    pub fn typical_clock(&self) -> Clock {
+        Clock::from_mhz(self.kernel_mhz)
+    }
+
+    /// Whether `name` is this board's name or one of its aliases, in any letter case.
+    pub fn answers_to(&self, name: &str) -> bool {
+        std::iter::once(&self.name).chain(&self.aliases).any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// Of all memories together.
+    pub fn memory_bytes(&self) -> u64 {
+        self.memories.iter().map(Memory::bytes).sum()
+    }
+
+    /// Of all memories together.
+    pub fn bank_count(&self) -> u32 {
+        self.memories.iter().map(|memory| memory.banks).sum()
+    }
+
+    /// The bank that holds a device address, numbered across all memories.
+    pub fn bank_of(&self, address: u64, interleaved: bool) -> Option<u32> {
+        self.memory_at(address).map(|(memory, first_bank)| first_bank + memory.bank_of(address, interleaved))
+    }
+
+    /// The memory that holds an address, and the number of its first bank.
+    pub(crate) fn memory_at(&self, address: u64) -> Option<(&Memory, u32)> {
+        self.numbered_memories().find(|(memory, _)| address.wrapping_sub(memory.base) < memory.bytes())
+    }
+
+    pub(crate) fn numbered_memories(&self) -> impl Iterator<Item = (&Memory, u32)> {
+        self.memories.iter().scan(0, |next, memory| Some((memory, std::mem::replace(next, *next + memory.banks))))
+    }
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        Self::named(Self::DEFAULT_NAME).expect("the default board is built in")
+    }
+}

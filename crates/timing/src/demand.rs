@@ -1,0 +1,143 @@
+//! What a launch or transfer asks of the board, and how concurrent ones share it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What limits a launch.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    /// The rate at which the pipeline takes work-items or iterations.
+    #[default]
+    Pipeline,
+    /// Global memory: a bank, or the path to it.
+    Bank,
+    /// Waiting for another kernel.
+    Channel,
+    /// The fixed cost of starting and finishing.
+    Launch,
+}
+
+impl Bound {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pipeline => "pipeline",
+            Self::Bank => "bank",
+            Self::Channel => "channel",
+            Self::Launch => "launch",
+        }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// The use of one bank.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct BankDemand {
+    /// Numbered across all the board's memories.
+    pub bank: u32,
+    pub busy_ns: u64,
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+}
+
+/// A launch or transfer as it would run with the board to itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Demand {
+    /// From the first cycle to the last. A launch's fixed cost, [`crate::Host::launch_ns`], comes on top.
+    pub duration_ns: u64,
+    /// What `duration_ns` would be if neither memory nor channels ever stalled the pipeline.
+    pub pipeline_ns: u64,
+    /// Only the banks in use, in ascending order.
+    pub banks: Vec<BankDemand>,
+    pub bound: Bound,
+}
+
+impl Demand {
+    /// The share of `elapsed_ns`, which may include contention, in which the pipeline was stalled.
+    pub fn stall_share(&self, elapsed_ns: u64) -> f64 {
+        elapsed_ns.saturating_sub(self.pipeline_ns) as f64 / elapsed_ns.max(1) as f64
+    }
+
+    /// What limited a launch that took `elapsed_ns` among the others it shared the banks with.
+    pub fn bound_within(&self, elapsed_ns: u64) -> Bound {
+        let contended = elapsed_ns.saturating_sub(self.duration_ns) > self.duration_ns / 8;
+        if contended && self.bound == Bound::Pipeline { Bound::Bank } else { self.bound }
+    }
+
+    fn utilisation(&self, bank: u32) -> f64 {
+        let busy = self.banks.iter().find(|used| used.bank == bank).map_or(0, |used| used.busy_ns);
+        (busy as f64 / self.duration_ns.max(1) as f64).min(1.0)
+    }
+}
+
+/// The speed of each demand while all of them run, as a fraction in (0, 1] of its speed alone.
+///
+/// A bank's arbiter serves its requesters in turn, so the shares are max-min fair: one that asks for less than an equal
+/// share gets all that it asks for, and the others split the rest.
+pub fn share(demands: &[&Demand]) -> Vec<f64> {
+    let mut speeds = vec![1.0; demands.len()];
+    if demands.len() < 2 {
+        return speeds;
+    }
+    let mut banks: Vec<u32> = demands.iter().flat_map(|demand| demand.banks.iter().map(|used| used.bank)).collect();
+    banks.sort_unstable();
+    banks.dedup();
+    let usage: Vec<Vec<f64>> =
+        demands.iter().map(|demand| banks.iter().map(|&bank| demand.utilisation(bank)).collect()).collect();
+    let peak: Vec<f64> = usage.iter().map(|row| row.iter().copied().fold(0.0, f64::max)).collect();
+
+    // Raise every open demand's share of its busiest bank together, until it is satisfied or one of its banks is full.
+    let mut open: Vec<usize> = (0..demands.len()).filter(|&index| peak[index] > 0.0).collect();
+    let mut free = vec![1.0; banks.len()];
+    while let Some(least) = open.iter().map(|&index| peak[index]).min_by(f64::total_cmp) {
+        let level_of = |bank: usize| {
+            let growth: f64 = open.iter().map(|&index| usage[index][bank] / peak[index]).sum();
+            (growth > 0.0).then(|| (free[bank] / growth, bank))
+        };
+        let fullest = (0..banks.len()).filter_map(level_of).min_by(|a, b| a.0.total_cmp(&b.0));
+        let fullest = fullest.filter(|&(level, _)| level < least);
+        open.retain(|&index| {
+            match fullest {
+                Some((level, bank)) if usage[index][bank] > 0.0 => speeds[index] = (level / peak[index]).max(1e-9),
+                None if peak[index] == least => {}
+                _ => return true,
+            }
+            for (free, used) in free.iter_mut().zip(&usage[index]) {
+                *free -= used * speeds[index];
+            }
+            false
+        });
+    }
+    speeds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn using(busy: &[(u32, u64)]) -> Demand {
+        let banks = busy.iter().map(|&(bank, busy_ns)| BankDemand { bank, busy_ns, ..Default::default() }).collect();
+        Demand { duration_ns: 1000, banks, ..Default::default() }
+    }
+
+    #[test]
+    fn separate_banks_do_not_contend() {
+        assert_eq!(share(&[&using(&[(0, 1000)]), &using(&[(1, 1000)]), &using(&[])]), [1.0; 3]);
+    }
+
+    #[test]
+    fn two_saturating_streams_halve_each_other() {
+        assert_eq!(share(&[&using(&[(0, 1000)]), &using(&[(0, 1000), (1, 1000)])]), [0.5, 0.5]);
+    }
+
+    #[test]
+    fn a_light_user_keeps_its_speed() {
+        assert_eq!(share(&[&using(&[(0, 250)]), &using(&[(0, 1000)])]), [1.0, 0.75]);
+    }
+}
