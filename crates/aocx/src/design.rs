@@ -56,7 +56,7 @@ pub struct Kernel {
     pub model: KernelModel,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arg {
     pub name: String,
     pub type_name: String,
@@ -68,16 +68,33 @@ pub struct Arg {
     pub is_volatile: bool,
     /// The memory named by `buffer_location`.
     pub buffer_location: Option<String>,
+    /// Present exactly when `kind` is [`ArgKind::Pipe`].
+    pub pipe: Option<Pipe>,
 }
 
+/// One end of a pipe, as a kernel's argument declares it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pipe {
+    pub item_bytes: u32,
+    /// 0 without a `depth` attribute.
+    pub depth: u32,
+    pub writes: bool,
+    pub blocking: bool,
+    /// The other end is the host.
+    pub host_accessible: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ArgKind {
+    #[default]
     Value,
     Global,
     Constant,
     Local,
     Sampler,
+    /// Eight bytes in the registers. Native code expects a channel number there.
+    Pipe,
 }
 
 /// A channel, or an array of them.
@@ -95,11 +112,13 @@ pub struct Channel {
     pub io: Option<String>,
 }
 
-/// One call of a channel function.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// One call of a channel or pipe function.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChannelUse {
-    /// Index into [`Design::channels`].
+    /// Index into [`Design::channels`], or `u32::MAX` for a pipe.
     pub channel: u32,
+    /// For a pipe, the index of the kernel's argument.
+    pub pipe: Option<u32>,
     /// The flattened element of an array, where the source fixes it.
     pub element: Option<u32>,
     pub site: u32,
