@@ -1,1 +1,248 @@
 //! Environment variables, logging and the layout of an installation.
+
+mod faults;
+mod layout;
+mod logging;
+pub mod vars;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+pub use faults::report_fault;
+pub use layout::{Component, NotInstalled};
+pub use logging::init_logging;
+
+/// The release, as images and traces record it.
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// The vendor's runtime drives no more boards than this.
+pub const MAX_BOARDS: u32 = 128;
+
+/// What the environment asks of the simulator. Each field is described at its variable in [`vars`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// A board's name or the path of its description. `None` if the user chose none.
+    pub board: Option<String>,
+    pub boards: u32,
+    pub fmax_mhz: Option<f64>,
+    /// `None` for one thread per core.
+    pub threads: Option<usize>,
+    pub trace: Option<PathBuf>,
+    pub trace_registers: bool,
+    pub check: bool,
+    pub simulated_clock: bool,
+    pub device_type: DeviceType,
+    pub platform_name: Option<String>,
+    pub quiet_builds: bool,
+    pub deadlock_timeout: Duration,
+    pub cycle_limit: Option<u64>,
+    /// Each is `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    pub retarget: bool,
+    /// `None` if builds are not to be cached.
+    pub cache_dir: Option<PathBuf>,
+    /// Where `aocl program` leaves its images. `None` if the user has no home directory.
+    pub state_dir: Option<PathBuf>,
+    /// The host wants the image that `aocl program` loaded, and no reprogramming.
+    pub keep_programmed: bool,
+}
+
+/// The kind of OpenCL device that a board claims to be.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum DeviceType {
+    #[default]
+    Accelerator,
+    Gpu,
+    Cpu,
+}
+
+/// A variable whose value makes no sense.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{variable} is `{value}`, but it must be {expected}")]
+pub struct Error {
+    pub variable: &'static str,
+    pub value: String,
+    pub expected: &'static str,
+}
+
+/// The settings of this process, read once.
+pub fn get() -> Result<&'static Settings, Error> {
+    static SETTINGS: OnceLock<Result<Settings, Error>> = OnceLock::new();
+    SETTINGS.get_or_init(Settings::from_env).as_ref().map_err(Clone::clone)
+}
+
+impl Default for Settings {
+    /// The settings of an empty environment.
+    fn default() -> Self {
+        Self::from_lookup(|_| None).expect("no variable is required")
+    }
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self, Error> {
+        Self::from_lookup(|name| std::env::var_os(name))
+    }
+
+    /// Reads the variables through `lookup`. An empty value counts as unset.
+    pub fn from_lookup(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, Error> {
+        let env = Environment(&lookup);
+        let boards = env.number(vars::BOARDS, "a number from 1 to 128", |n| (1..=MAX_BOARDS).contains(n))?;
+        let device_types =
+            [("accelerator", DeviceType::Accelerator), ("gpu", DeviceType::Gpu), ("cpu", DeviceType::Cpu)];
+        let clocks = [("host", false), ("simulated", true)];
+        let timeout_ms = env.number(vars::DEADLOCK_TIMEOUT_MS, "a number of milliseconds", |_| true)?;
+        Ok(Self {
+            board: env.text(vars::BOARD),
+            boards: boards.or_else(|| env.emulated_devices()).unwrap_or(1),
+            fmax_mhz: env.number(vars::FMAX, "a clock from 1 to 10000 MHz", |mhz| (1.0..=10_000.0).contains(mhz))?,
+            threads: env.number(vars::THREADS, "a number from 1 to 4096", |n| (1..=4096).contains(n))?,
+            trace: env.path(vars::TRACE),
+            trace_registers: env.flag(vars::TRACE_REGISTERS)?,
+            check: env.flag(vars::CHECK)?,
+            simulated_clock: env.choice(vars::CLOCK, "`host` or `simulated`", &clocks)?,
+            device_type: env.choice(vars::DEVICE_TYPE, "`accelerator`, `gpu` or `cpu`", &device_types)?,
+            platform_name: env.text(vars::PLATFORM_NAME),
+            quiet_builds: env.flag(vars::QUIET_BUILDS)?,
+            deadlock_timeout: Duration::from_millis(timeout_ms.unwrap_or(500)),
+            cycle_limit: env.number(vars::CYCLE_LIMIT, "a number of cycles above 0", |&n| n > 0)?,
+            defines: env.defines()?,
+            retarget: env.flag(vars::RETARGET)?,
+            cache_dir: match env.text(vars::CACHE_DIR) {
+                Some(value) if value.eq_ignore_ascii_case("off") => None,
+                _ => env.path(vars::CACHE_DIR).or_else(|| env.user_dir("XDG_CACHE_HOME", ".cache")),
+            },
+            state_dir: env.path(vars::STATE_DIR).or_else(|| env.user_dir("XDG_STATE_HOME", ".local/state")),
+            keep_programmed: vars::COMPILER_MODE.iter().any(|name| env.text(name).as_deref() == Some("3")),
+        })
+    }
+
+    /// Where `aocl program` keeps the image of the board with this index.
+    pub fn programmed_image(&self, board: u32) -> Option<PathBuf> {
+        self.state_dir.as_ref().map(|dir| dir.join(format!("acl{board}.aocx")))
+    }
+}
+
+struct Environment<'a>(&'a dyn Fn(&str) -> Option<OsString>);
+
+impl Environment<'_> {
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        self.0(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        self.0(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    fn parse<T>(
+        &self,
+        variable: &'static str,
+        expected: &'static str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        self.text(variable).map(|value| parse(&value).ok_or(Error { variable, value, expected })).transpose()
+    }
+
+    fn number<T: FromStr>(
+        &self,
+        variable: &'static str,
+        expected: &'static str,
+        valid: impl Fn(&T) -> bool,
+    ) -> Result<Option<T>, Error> {
+        self.parse(variable, expected, |value| value.parse().ok().filter(&valid))
+    }
+
+    fn choice<T: Copy + Default>(
+        &self,
+        variable: &'static str,
+        expected: &'static str,
+        choices: &[(&str, T)],
+    ) -> Result<T, Error> {
+        let find = |value: &str| choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|c| c.1);
+        Ok(self.parse(variable, expected, find)?.unwrap_or_default())
+    }
+
+    fn flag(&self, variable: &'static str) -> Result<bool, Error> {
+        let on = ["1", "true", "yes", "on"].map(|name| (name, true));
+        let off = ["0", "false", "no", "off"].map(|name| (name, false));
+        self.choice(variable, "1 or 0", &[on, off].concat())
+    }
+
+    /// Old releases of the vendor's emulator took a board's name here, which says nothing of the count.
+    fn emulated_devices(&self) -> Option<u32> {
+        vars::EMULATED_DEVICES
+            .iter()
+            .filter_map(|name| self.text(name)?.parse().ok())
+            .find(|n| (1..=MAX_BOARDS).contains(n))
+    }
+
+    fn defines(&self) -> Result<Vec<String>, Error> {
+        let is_define = |word: &String| {
+            let name = word.split_once('=').map_or(word.as_str(), |(name, _)| name);
+            name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let parse = |value: &str| shlex::split(value).filter(|words| words.iter().all(is_define));
+        let expected = "a list of NAME=VALUE, with spaces between and quoted as in a shell";
+        Ok(self.parse(vars::DEFINES, expected, parse)?.unwrap_or_default())
+    }
+
+    fn user_dir(&self, xdg_variable: &str, below_home: &str) -> Option<PathBuf> {
+        let xdg = self.path(xdg_variable).filter(|dir| dir.is_absolute());
+        Some(xdg.or_else(|| Some(self.path("HOME")?.join(below_home)))?.join("aoclsim"))
+    }
+}
+
+/// The value of [`vars::DEFINES`] that stands for these `NAME=VALUE` pairs.
+pub fn join_defines<'a>(defines: impl IntoIterator<Item = &'a str>) -> String {
+    let quoted = defines.into_iter().map(|define| format!("'{}'", define.replace('\'', r"'\''")));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> Result<Settings, Error> {
+        Settings::from_lookup(|name| variables.iter().find(|(n, _)| *n == name).map(|(_, value)| value.into()))
+    }
+
+    #[test]
+    fn empty_values_count_as_unset() {
+        assert_eq!(read(&[(vars::BOARD, ""), (vars::FMAX, " "), (vars::TRACE, "")]), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn a_bad_value_is_named() {
+        for (variable, value) in [(vars::FMAX, "NaN"), (vars::BOARDS, "0"), (vars::CHECK, "2"), (vars::DEFINES, "1=2")]
+        {
+            let message = read(&[(variable, value)]).unwrap_err().to_string();
+            assert!(message.starts_with(&format!("{variable} is `{value}`")), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_vendors_device_count_yields_to_ours() {
+        let vendor = "CL_CONTEXT_EMULATOR_DEVICE_ALTERA";
+        assert_eq!(read(&[(vendor, "8")]).unwrap().boards, 8);
+        assert_eq!(read(&[(vendor, "de5net_a7")]).unwrap().boards, 1);
+        assert_eq!(read(&[(vendor, "8"), (vars::BOARDS, "2")]).unwrap().boards, 2);
+    }
+
+    #[test]
+    fn defines_survive_quoting() {
+        let defines = ["TYPE=unsigned int", "C='x'", "S=\"$(a) #b\\\"", "FLAG"];
+        assert_eq!(read(&[(vars::DEFINES, &join_defines(defines))]).unwrap().defines, defines);
+    }
+
+    #[test]
+    fn the_cache_follows_xdg_and_can_be_turned_off() {
+        let cache = |variables: &[_]| read(&[variables, &[("HOME", "/h")]].concat()).unwrap().cache_dir;
+        assert_eq!(cache(&[]), Some("/h/.cache/aoclsim".into()));
+        assert_eq!(cache(&[("XDG_CACHE_HOME", "/x")]), Some("/x/aoclsim".into()));
+        assert_eq!(cache(&[(vars::CACHE_DIR, "off")]), None);
+    }
+}
