@@ -1,4 +1,8 @@
 //! Register map, autodiscovery string, invocation image and the calling convention of compiled kernels.
 
+pub mod autodiscovery;
+pub mod csr;
+pub mod invocation;
 pub mod native;
+pub mod printf;
 pub mod services;
