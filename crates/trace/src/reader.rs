@@ -155,3 +155,58 @@ impl BoardTrace {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sample;
+
+    #[test]
+    fn a_trace_cut_anywhere_reads_up_to_the_cut() {
+        let bytes = sample::trace(|_| {}).to_bytes();
+        let mut commands = 0;
+        for length in frame::HEADER_BYTES..bytes.len() {
+            let cut = Trace::from_bytes(&bytes[..length]).unwrap();
+            let now = cut.launches().count() + cut.transfers().count();
+            assert!(!cut.complete && now >= commands);
+            commands = now;
+        }
+        assert_eq!(commands, 3);
+    }
+
+    #[test]
+    fn other_files_and_later_formats_are_named_as_such() {
+        assert!(matches!(Trace::from_bytes(b"kernel void k() {}"), Err(Error::NotATrace)));
+        assert!(Trace::open("/dev/zero").unwrap_err().to_string().contains("not an aoclsim trace"));
+        assert!(matches!(Trace::from_bytes(b"AOCLTRC\n\x02\0\0\0"), Err(Error::Version { found: 2 })));
+    }
+
+    #[test]
+    fn an_oversized_file_is_refused_unread() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(MAX_TRACE_BYTES + 1).unwrap();
+        assert!(Trace::open(file.path()).unwrap_err().to_string().contains("over the limit of 1024 MiB"));
+    }
+
+    #[test]
+    fn records_from_a_later_release_are_skipped() {
+        let trace = sample::trace(|_| {});
+        let mut bytes = frame::header();
+        frame::put(&mut bytes, &[0, 200, 1, 2, 3]);
+        bytes.extend(&trace.to_bytes()[frame::HEADER_BYTES..]);
+        assert_eq!(Trace::from_bytes(&bytes).unwrap(), trace);
+    }
+
+    proptest! {
+        #![proptest_config(sample::seeded())]
+
+        #[test]
+        fn a_changed_byte_never_passes_for_a_whole_trace(at: prop::sample::Index, flip in 1..=255u8) {
+            let mut bytes = sample::trace(|_| {}).to_bytes();
+            *at.get_mut(&mut bytes) ^= flip;
+            prop_assert!(!Trace::from_bytes(&bytes).is_ok_and(|trace| trace.complete));
+        }
+    }
+}

@@ -95,6 +95,15 @@ impl Writer {
         Trace::from_bytes(&bytes)
     }
 
+    /// The bytes of a trace kept in memory.
+    pub(crate) fn into_bytes(self, complete: bool) -> Vec<u8> {
+        let mut sink = self.sink();
+        if complete {
+            sink.finish();
+        }
+        std::mem::take(&mut sink.buffer)
+    }
+
     fn sink(&self) -> MutexGuard<'_, Sink> {
         self.sink.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -207,4 +216,50 @@ fn group_by_board(path: &Path) -> io::Result<()> {
             out.write_all(&bytes)
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Interrupt, sample};
+
+    #[test]
+    fn what_was_flushed_is_readable_without_an_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.trace");
+        let writer = Writer::create(&path).unwrap();
+        sample::record(&writer, |_| {});
+        writer.flush();
+        let cut = Trace::from_bytes(&fs::read(&path).unwrap()).unwrap();
+        assert_eq!((cut.complete, &cut.boards), (false, &sample::trace(|_| {}).boards));
+        drop(writer);
+        assert!(Trace::open(&path).unwrap().complete);
+    }
+
+    #[test]
+    fn the_bytes_do_not_depend_on_how_boards_interleave() {
+        let folder = tempfile::tempdir().unwrap();
+        let bytes = [[0, 0, 1, 1], [1, 0, 1, 0]].map(|boards: [usize; 4]| {
+            let path = folder.path().join("run.trace");
+            let writer = Writer::create(&path).unwrap();
+            let mut clocks = [0; 2];
+            for board in boards {
+                clocks[board] += 10;
+                writer.for_board(board as u32).record(Interrupt { ns: clocks[board], kernel: "k".into() });
+            }
+            writer.finish().unwrap();
+            fs::read(path).unwrap()
+        });
+        assert_eq!(bytes[0], bytes[1]);
+    }
+
+    #[test]
+    fn a_full_disk_is_an_error_that_names_the_file() {
+        let error = Writer::create("/dev/full").unwrap_err().to_string();
+        assert!(error.contains("/dev/full") && error.contains("No space"), "{error}");
+
+        let writer = Writer::new(Some((File::create("/dev/full").unwrap(), "run.trace".into())), Vec::new());
+        sample::record(&writer, |_| {});
+        assert!(writer.finish().unwrap_err().to_string().contains("run.trace: No space"));
+    }
 }

@@ -1,0 +1,100 @@
+//! Holding a run to a trace that was accepted earlier.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, write_atomically};
+
+/// Set to 1, this variable makes each check against a golden trace replace that trace instead.
+pub const ACCEPT_VARIABLE: &str = "AOCLSIM_ACCEPT";
+
+/// Whether [`ACCEPT_VARIABLE`] is set.
+pub fn accepting() -> bool {
+    let value = std::env::var(ACCEPT_VARIABLE).unwrap_or_default();
+    ["1", "true", "yes", "on"].iter().any(|word| value.eq_ignore_ascii_case(word))
+}
+
+impl Trace {
+    /// Asserts that this run matches the trace stored at `golden`, as `aoclsim trace diff` would.
+    ///
+    /// With `AOCLSIM_ACCEPT=1` in the environment, it stores this run there instead.
+    ///
+    /// # Panics
+    ///
+    /// With the differences, or if the golden trace cannot be read or written.
+    #[track_caller]
+    pub fn assert_golden(&self, golden: impl AsRef<Path>) {
+        self.assert_golden_within(golden, DEFAULT_TOLERANCE);
+    }
+
+    /// [`Trace::assert_golden`], with times free to move by `tolerance` percent.
+    #[track_caller]
+    pub fn assert_golden_within(&self, golden: impl AsRef<Path>, tolerance: f64) {
+        if let Err(complaint) = self.check_golden(golden.as_ref(), tolerance, accepting()) {
+            panic!("{complaint}");
+        }
+    }
+
+    fn check_golden(&self, golden: &Path, tolerance: f64, accept: bool) -> Result<(), String> {
+        if accept {
+            return self.save(golden).map_err(|error| error.to_string());
+        }
+        let advice = format!("To accept this run as the golden trace, run again with {ACCEPT_VARIABLE}=1.");
+        let diff = Trace::open(golden).map_err(|error| format!("{error}\n{advice}"))?.diff(self, tolerance);
+        if diff.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("the run differs from {}:\n{diff}\n{advice}", golden.display()))
+        }
+    }
+
+    /// Writes the trace to a file, whole or not at all, and makes its folder if need be.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        (path.parent().map_or(Ok(()), fs::create_dir_all))
+            .and_then(|()| write_atomically(path, |out| out.write_all(&self.to_bytes())))
+            .map_err(|source| Error::Write { path: path.into(), source })
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let all = Writer::in_memory();
+        for board in &self.boards {
+            let out = all.for_board(board.number);
+            out.record(board.board.clone());
+            // A launch belongs to the last program before it.
+            let mut programs = board.programs.iter();
+            for runs in board.launches.chunk_by(|a, b| Arc::ptr_eq(&a.program, &b.program)) {
+                if let Some(position) = programs.clone().position(|program| Arc::ptr_eq(program, &runs[0].program)) {
+                    programs.by_ref().take(position + 1).for_each(|program| out.record((**program).clone()));
+                }
+                runs.iter().for_each(|run| out.record(run.launch.clone()));
+            }
+            programs.for_each(|program| out.record((**program).clone()));
+            board.transfers.iter().for_each(|record| out.record(record.clone()));
+            board.channels.iter().for_each(|record| out.record(record.clone()));
+            board.interrupts.iter().for_each(|record| out.record(record.clone()));
+            board.faults.iter().for_each(|record| out.record(record.clone()));
+            board.registers.iter().for_each(|record| out.record(record.clone()));
+        }
+        all.into_bytes(self.complete)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Trace, sample};
+
+    #[test]
+    fn a_golden_trace_is_accepted_once_and_then_enforced() {
+        let folder = tempfile::tempdir().unwrap();
+        let golden = folder.path().join("golden/blur.trace");
+        let (run, changed) = (sample::trace(|_| {}), sample::trace(|launch| launch.local_size[0] = 4));
+
+        assert!(run.check_golden(&golden, 1.0, false).unwrap_err().contains("AOCLSIM_ACCEPT=1"));
+        run.check_golden(&golden, 1.0, true).unwrap();
+        assert_eq!(Trace::open(&golden).unwrap(), run);
+        run.check_golden(&golden, 1.0, false).unwrap();
+        assert!(changed.check_golden(&golden, 1.0, false).unwrap_err().contains("local size changed from 8x4 to 4x4"));
+    }
+}
