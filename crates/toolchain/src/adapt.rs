@@ -1,0 +1,96 @@
+//! Fitting an image to this machine and this run, by rebuilding it from the source it holds where that is called for.
+
+use aoclsim_aocx::design::Design;
+use aoclsim_aocx::{Build, Image, NativeObject, Recipe, Stage};
+use aoclsim_protocol::native::{ABI_VERSION, Footprint};
+use aoclsim_settings::RELEASE;
+use aoclsim_timing::Board;
+
+use crate::{Error, Toolchain, board_hash, cpu};
+
+/// A design with native code that this CPU can run.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Runnable {
+    pub recipe: Recipe,
+    pub design: Design,
+    pub autodiscovery: String,
+    /// A shared object.
+    pub code: Vec<u8>,
+    /// In the order of the design's kernels.
+    pub footprints: Vec<Footprint>,
+    /// The code was built for `--check`.
+    pub checked: bool,
+}
+
+enum Need {
+    Nothing,
+    /// The image would run, but a new build would be faster or more exact.
+    Prefers(&'static str),
+    Requires(&'static str),
+}
+
+impl Toolchain {
+    /// Returns an image that runs on this CPU and board, with this run's macros and checks.
+    pub fn adapt(&self, image: Image, board: &Board) -> Result<Image, Error> {
+        if image.stage != Stage::Executable {
+            return Err(Error::NotLinked);
+        }
+        if !board.answers_to(&image.recipe.board) && !self.retarget {
+            return Err(Error::WrongBoard { image: image.recipe.board, board: board.name.clone() });
+        }
+        let (reason, required) = match self.need(&image, board) {
+            Need::Nothing => return Ok(image),
+            Need::Prefers(reason) => (reason, false),
+            Need::Requires(reason) => (reason, true),
+        };
+        tracing::info!("rebuilding the image from the source it holds, as {reason}");
+        let mut recipe = Recipe { board: board.name.clone(), ..image.recipe.clone() };
+        if !self.defines.is_empty() {
+            recipe.defines.clone_from(&self.defines);
+        }
+        match self.make(recipe, Stage::Executable, board) {
+            Ok(built) => Ok(built.image),
+            Err(cause) if required => Err(Error::Rebuild { reason, cause: Box::new(cause) }),
+            Err(cause) => {
+                tracing::info!("running the image as it is, since it cannot be rebuilt: {cause}");
+                Ok(image)
+            }
+        }
+    }
+
+    /// Adapts the image, and picks its best code.
+    pub fn prepare(&self, image: Image, board: &Board) -> Result<Runnable, Error> {
+        let Image { recipe, build, .. } = self.adapt(image, board)?;
+        let unusable = || Error::CompilerDied("made no code that runs here".to_owned());
+        let build = build.ok_or_else(unusable)?;
+        let NativeObject { code, footprints, checked, .. } = self.best_object(&build).ok_or_else(unusable)?.clone();
+        Ok(Runnable { recipe, design: build.design, autodiscovery: build.autodiscovery, code, footprints, checked })
+    }
+
+    fn need(&self, image: &Image, board: &Board) -> Need {
+        const OTHER_RELEASE: &str = "another release of aoclsim built it";
+        const OTHER_CPU: &str = "it was built for another CPU";
+        let Some(build) = image.build.as_ref().filter(|build| build.abi_version == ABI_VERSION) else {
+            return Need::Requires(OTHER_RELEASE);
+        };
+        match self.best_object(build) {
+            _ if !board.answers_to(&image.recipe.board) => Need::Requires("it was built for another board"),
+            _ if !self.defines.is_empty() && self.defines != image.recipe.defines => {
+                Need::Requires("this run sets other macros")
+            }
+            None if self.check => Need::Requires("--check needs code with checks"),
+            None if build.objects.iter().all(|object| object.checked) => Need::Requires("it was built for --check"),
+            None => Need::Requires(OTHER_CPU),
+            Some(_) if build.release != RELEASE => Need::Prefers(OTHER_RELEASE),
+            Some(_) if build.board_hash != board_hash(board) => Need::Prefers("the board's description has changed"),
+            Some(object) if object.cpu_features != cpu::features() => Need::Prefers(OTHER_CPU),
+            Some(_) => Need::Nothing,
+        }
+    }
+
+    fn best_object<'a>(&self, build: &'a Build) -> Option<&'a NativeObject> {
+        let usable = |object: &&NativeObject| object.checked == self.check && cpu::can_run(&object.cpu_features);
+        build.objects.iter().filter(usable).max_by_key(|object| object.cpu_features.len())
+    }
+}

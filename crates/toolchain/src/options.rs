@@ -1,0 +1,331 @@
+//! Build options: OpenCL's, and those of the vendor's `aoc` in its old and new spellings.
+
+use serde::{Deserialize, Serialize};
+
+/// What the options of one build ask for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Options {
+    /// All the options, in a spelling that parses to the same result.
+    pub words: Vec<String>,
+    /// `-D`, `-U` and `-I` joined to their values, `-cl-std=`, the `-cl-` flags that clang knows, `-w` and `-Werror`.
+    pub clang_args: Vec<String>,
+    /// Floating-point operations may be reordered: `-fp-relaxed`, `-ffp-reassociate`, or OpenCL's fast maths.
+    pub fp_relaxed: bool,
+    /// Intermediate roundings may be left out: `-fpc` or `-ffp-contract=fast`.
+    pub fp_contract: bool,
+    /// The memories named by `-no-interleaving`, where `default` stands for the board's first.
+    pub contiguous_memories: Vec<String>,
+    /// `-opt-arg=-nocaching`: no load unit has a cache.
+    pub no_caching: bool,
+    pub board: Option<String>,
+    pub board_package: Option<String>,
+    pub fmax_mhz: Option<f64>,
+    pub create_library: bool,
+    /// The values of `-l`.
+    pub libraries: Vec<String>,
+    /// The values of `-L`.
+    pub library_dirs: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OptionError {
+    #[error("unknown option `{option}`{}", .nearest.map(|name| format!("; did you mean `-{name}`?")).unwrap_or_default())]
+    Unknown { option: String, nearest: Option<&'static str> },
+    #[error("the option `{0}` needs a value")]
+    MissingValue(String),
+    #[error("`{option}` is not valid: the value must be {expected}")]
+    BadValue { option: String, expected: &'static str },
+    #[error("the build options end inside a quotation")]
+    OpenQuote,
+}
+
+/// Flags that clang takes as they are.
+const CLANG_FLAGS: &[&str] = &[
+    "cl-denorms-are-zero",
+    "cl-fast-relaxed-math",
+    "cl-finite-math-only",
+    "cl-fp32-correctly-rounded-divide-sqrt",
+    "cl-kernel-arg-info",
+    "cl-mad-enable",
+    "cl-no-signed-zeros",
+    "cl-opt-disable",
+    "cl-single-precision-constant",
+    "cl-strict-aliasing",
+    "cl-uniform-work-group-size",
+    "cl-unsafe-math-optimizations",
+    "w",
+    "Werror",
+];
+
+/// Other flags that change what we build.
+const MODELLED_FLAGS: &[&str] = &["create-library", "ffp-reassociate", "fp-relaxed", "fpc", "nocaching"];
+
+/// Flags that steer synthesis, the vendor's emulator or its reports. Some may have a `=value`.
+const INERT_FLAGS: &[&str] = &[
+    "O0",
+    "O1",
+    "O2",
+    "O3",
+    "Wall",
+    "Wextra",
+    "W",
+    "cl-no-subgroup-ifp",
+    "dont-error-if-large-area-est",
+    "dot",
+    "duplicate-ring",
+    "ecc",
+    "enable-link-options",
+    "fast-compile",
+    "fast-emulator",
+    "force-single-store-ring",
+    "g",
+    "g0",
+    "ghdl",
+    "global-ring",
+    "global-tree",
+    "high-effort",
+    "incremental",
+    "legacy-emulator",
+    "no-auto-partition",
+    "no-env-check",
+    "no-hardware-kernel-invocation-queue",
+    "profile",
+    "profile-shared-counters",
+    "q",
+    "report",
+    "save-temps",
+    "time",
+    "timing-failure-mode",
+    "v",
+];
+
+/// Options with a value, after `=` or as the next word. Those that [`Options::set`] does not name are inert.
+const VALUED: &[&str] = &[
+    "auto-pipeline",
+    "board",
+    "board-package",
+    "bsp-flow",
+    "cl-std",
+    "clock",
+    "const-cache-bytes",
+    "daz",
+    "dsp-mode",
+    "emulator-channel-depth-model",
+    "ffp-contract",
+    "fmax",
+    "hyper-optimized-handshaking",
+    "incremental-grouping",
+    "incremental-input-dir",
+    "march",
+    "max-mem-percent-with-replication",
+    "no-interleaving",
+    "num-reorder",
+    "opt-arg",
+    "parallel",
+    "rounding",
+    "seed",
+    "timing-slack-check",
+    "util",
+];
+
+impl Options {
+    /// Parses the string that `clBuildProgram` takes. Single or double quotes keep spaces within a word.
+    pub fn parse(text: &str) -> Result<Self, OptionError> {
+        Self::from_words(&split_words(text)?)
+    }
+
+    pub fn from_words(words: &[String]) -> Result<Self, OptionError> {
+        let mut options = Self::default();
+        let mut words = words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            options.push(word, &mut words)?;
+        }
+        Ok(options)
+    }
+
+    /// Adds one option, whose value, if it needs one and has none, is the next of `rest`.
+    pub fn push<'a>(&mut self, word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> Result<(), OptionError> {
+        let mut next = || rest.next().ok_or_else(|| OptionError::MissingValue(word.to_owned()));
+        let body = word.strip_prefix("--").or(word.strip_prefix('-')).ok_or_else(|| unknown(word))?;
+        let (name, joined) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
+        let spelling = if name == "sw-dimm-partition" {
+            // The flag that `-no-interleaving default` replaced.
+            self.set("no-interleaving", "default")?
+        } else if VALUED.contains(&name) {
+            self.set(name, joined.map_or_else(next, Ok)?)?
+        } else if INERT_FLAGS.contains(&name) || name.starts_with("Wno-") {
+            format!("-{body}")
+        } else if CLANG_FLAGS.contains(&body) || MODELLED_FLAGS.contains(&body) {
+            self.raise(body)
+        } else if let Some((letter @ ("-D" | "-U" | "-I" | "-L" | "-l"), value)) = word.split_at_checked(2) {
+            self.set_short(letter, if value.is_empty() { next()? } else { value })?
+        } else {
+            return Err(unknown(word));
+        };
+        self.words.push(spelling);
+        Ok(())
+    }
+
+    /// Whether the board's memory with this name and index spreads addresses over its banks.
+    pub fn interleaves(&self, name: &str, index: usize) -> bool {
+        let names = |chosen: &String| chosen.eq_ignore_ascii_case(name) || (index == 0 && chosen == "default");
+        !self.contiguous_memories.iter().any(names)
+    }
+
+    /// The directories of `-I`, in order.
+    pub fn include_dirs(&self) -> impl Iterator<Item = &str> {
+        self.clang_args.iter().filter_map(|arg| arg.strip_prefix("-I"))
+    }
+
+    fn raise(&mut self, flag: &str) -> String {
+        match flag {
+            "fp-relaxed" | "ffp-reassociate" | "cl-fast-relaxed-math" | "cl-unsafe-math-optimizations" => {
+                self.fp_relaxed = true;
+            }
+            "fpc" => self.fp_contract = true,
+            "nocaching" => self.no_caching = true,
+            "create-library" => self.create_library = true,
+            _ => {}
+        }
+        let word = format!("-{flag}");
+        if CLANG_FLAGS.contains(&flag) {
+            self.clang_args.push(word.clone());
+        }
+        word
+    }
+
+    fn set(&mut self, name: &str, value: &str) -> Result<String, OptionError> {
+        let word = format!("-{name}={value}");
+        let bad = |expected| Err(OptionError::BadValue { option: word.clone(), expected });
+        match name {
+            "board" if value.is_empty() => return bad("a board's name"),
+            "board" => self.board = Some(value.to_owned()),
+            "board-package" => self.board_package = Some(value.to_owned()),
+            "no-interleaving" => self.contiguous_memories.push(value.to_owned()),
+            "ffp-contract" => self.fp_contract = value == "fast",
+            "opt-arg" => self.no_caching |= value.split([' ', ',']).any(|arg| arg.trim_matches('-') == "nocaching"),
+            "fmax" | "clock" => match parse_clock(value) {
+                Some(mhz) => self.fmax_mhz = Some(mhz),
+                None => return bad("a clock from 1 to 10000 MHz, such as 300, 300MHz or 3.3ns"),
+            },
+            "cl-std" => match value.to_ascii_uppercase().as_str() {
+                standard @ ("CL1.0" | "CL1.1" | "CL1.2" | "CL2.0" | "CL3.0") => {
+                    self.clang_args.push(format!("-cl-std={standard}"));
+                }
+                _ => return bad("CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0"),
+            },
+            "march" if !["emulator", "simulator", "fpga"].contains(&value) => return bad("emulator or simulator"),
+            _ => {}
+        }
+        Ok(word)
+    }
+
+    fn set_short(&mut self, letter: &str, value: &str) -> Result<String, OptionError> {
+        // `-I=dir` and `-L=dir` follow the pattern of aoc's newer options.
+        let value = value.strip_prefix('=').unwrap_or(value);
+        let word = format!("{letter}{value}");
+        match letter {
+            _ if value.is_empty() => return Err(OptionError::MissingValue(letter.to_owned())),
+            "-D" | "-U" if !value.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$') => {
+                return Err(OptionError::BadValue { option: word, expected: "a macro's name" });
+            }
+            "-L" => self.library_dirs.push(value.to_owned()),
+            "-l" => self.libraries.push(value.to_owned()),
+            _ => self.clang_args.push(word.clone()),
+        }
+        Ok(word)
+    }
+}
+
+fn unknown(word: &str) -> OptionError {
+    let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
+    let known = [CLANG_FLAGS, MODELLED_FLAGS, INERT_FLAGS, VALUED].into_iter().flatten().copied();
+    let near = known.filter(|known| name.len() > 4 && name.len() < 64 && strsim::damerau_levenshtein(name, known) <= 2);
+    let nearest = near.min_by_key(|known| strsim::damerau_levenshtein(name, known));
+    OptionError::Unknown { option: word.to_owned(), nearest }
+}
+
+/// A frequency or a period, in MHz.
+fn parse_clock(text: &str) -> Option<f64> {
+    let text = text.to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let number: f64 = number.trim().parse().ok()?;
+    let mhz = match unit {
+        "" | "mhz" => number,
+        "ghz" => number * 1e3,
+        "khz" => number / 1e3,
+        "ns" => 1e3 / number,
+        "ps" => 1e6 / number,
+        _ => return None,
+    };
+    (1.0..=10_000.0).contains(&mhz).then_some(mhz)
+}
+
+/// Not a shell's rules, which would lose the quotes of `-DC='x'`, the backslashes of a path and all after a `#`.
+/// A single quote groups only at the start of a word, and a backslash escapes only quotes, spaces and itself.
+fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            _ if quote == Some(c) => quote = None,
+            '\\' if quote != Some('\'') => {
+                let escaped = chars.next_if(|next| matches!(next, '"' | '\'' | ' ' | '\\'));
+                word.get_or_insert_default().push(escaped.unwrap_or(c));
+            }
+            '"' | '\'' if quote.is_none() && (c == '"' || word.as_deref().is_none_or(|word| word == "-I")) => {
+                quote = Some(c);
+                word.get_or_insert_default();
+            }
+            _ if c.is_whitespace() && quote.is_none() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(c),
+        }
+    }
+    words.extend(word);
+    if quote.is_some() { Err(OptionError::OpenQuote) } else { Ok(words) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_and_new_spellings_agree() {
+        let old = Options::parse("--board de5net_a7 --no-interleaving default --fp-relaxed -D N=4 -I inc --fmax 250");
+        let new = Options::parse("-board=de5net_a7 -no-interleaving=default -fp-relaxed -DN=4 -Iinc --fmax=250");
+        assert_eq!(old, new);
+        let options = new.unwrap();
+        assert_eq!(options.clang_args, ["-DN=4", "-Iinc"]);
+        assert_eq!((options.board.as_deref(), options.fmax_mhz), (Some("de5net_a7"), Some(250.0)));
+        assert!(options.fp_relaxed && !options.interleaves("DDR", 0) && options.interleaves("HBM", 1));
+    }
+
+    #[test]
+    fn the_stored_words_parse_to_the_same_options() {
+        let text = "-v --report --sw-dimm-partition -opt-arg -nocaching -L lib -l a.aoclib -cl-std=cl1.2 -clock=4ns";
+        let options = Options::parse(text).unwrap();
+        assert_eq!(Options::from_words(&options.words).as_ref(), Ok(&options));
+        assert!(options.no_caching && options.fmax_mhz == Some(250.0));
+    }
+
+    #[test]
+    fn quotes_group_words_and_leave_c_literals_alone() {
+        let options = Options::parse(r#"-I "my dir" -I 'b c' -DT="unsigned int" -DS=\"a\" -DC='x' -DH=#"#).unwrap();
+        assert_eq!(options.clang_args, ["-Imy dir", "-Ib c", "-DT=unsigned int", "-DS=\"a\"", "-DC='x'", "-DH=#"]);
+        assert_eq!(Options::parse("-I \"a"), Err(OptionError::OpenQuote));
+    }
+
+    #[test]
+    fn a_bad_option_is_named() {
+        let message = |text| Options::parse(text).unwrap_err().to_string();
+        assert_eq!(message("--version"), "unknown option `--version`");
+        assert_eq!(message("-fp-relaxd"), "unknown option `-fp-relaxd`; did you mean `-fp-relaxed`?");
+        assert_eq!(message("-w -D"), "the option `-D` needs a value");
+        assert!(message("-cl-std=CL9").starts_with("`-cl-std=CL9` is not valid"));
+        assert!(message("é").contains("`é`") && message("-é").contains("`-é`"));
+    }
+}
