@@ -5,11 +5,13 @@
 
 mod bitstream;
 pub mod design;
+mod discovery;
 mod error;
 mod image;
 mod package;
 pub mod text_or_bytes;
 
+pub use discovery::autodiscovery;
 pub use error::Error;
 pub use image::{Build, File, Image, LibraryFunction, NativeObject, Recipe, Stage, Unit};
 pub use package::{Package, section};

@@ -190,9 +190,13 @@ impl Toolchain {
             release: RELEASE.to_owned(),
             abi_version: ABI_VERSION,
             board_hash,
-            autodiscovery: aoclsim_aocx::autodiscovery(&design, board, &interleaved, &short_hash(&identity)).to_string(),
+            autodiscovery: aoclsim_aocx::autodiscovery(&design, board, &interleaved, &short_hash(&identity))
+                .to_string(),
             design,
-            objects: [object(tuned, cpu::features())].into_iter().chain(baseline.map(|code| object(code, &[]))).collect(),
+            objects: [object(tuned, cpu::features())]
+                .into_iter()
+                .chain(baseline.map(|code| object(code, &[])))
+                .collect(),
         }
     }
 }

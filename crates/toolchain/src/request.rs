@@ -127,6 +127,6 @@ mod board_as_toml {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Board, D::Error> {
-        Board::from_toml(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        Board::from_toml(&String::deserialize(deserializer)?, "the request").map_err(serde::de::Error::custom)
     }
 }

@@ -1,0 +1,129 @@
+//! `aoclsim compile`, and the steps of a build that `aoc` shares with it.
+
+use std::path::{Path, PathBuf};
+
+use aoclsim_aocx::{File, Image};
+use aoclsim_settings::{Settings, vars};
+use aoclsim_timing::Board;
+use aoclsim_toolchain::{Built, Error, MAX_SOURCE_BYTES, Options, Toolchain, read_limited, write_atomically};
+
+use crate::failure::{Failure, Outcome, print};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  aoclsim compile matmul.cl
+  aoclsim compile matmul.cl -o bin/tiled.aocx --board pac_a10 -DTILE=16 -I include
+  aoclsim compile fir.cl -- -fp-relaxed -no-interleaving=default")]
+pub struct Args {
+    /// OpenCL C sources. Several are compiled as one, so they may share channels
+    #[arg(required = true, value_name = "KERNEL.cl")]
+    sources: Vec<PathBuf>,
+    /// The image to write [default: the first source's name with .aocx, in this directory]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A board that `aoclsim boards` lists, or a file that describes one
+    #[arg(long, value_name = "NAME|FILE", env = vars::BOARD)]
+    board: Option<String>,
+    /// The kernel clock to record in the image [default: the board's typical clock]
+    #[arg(long, value_name = "MHZ")]
+    fmax: Option<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Search a directory for included files
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<String>,
+    /// Any other option of clBuildProgram or aoc
+    #[arg(last = true, value_name = "OPTION")]
+    options: Vec<String>,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let defines = args.defines.iter().map(|define| format!("-D{define}"));
+    let include_dirs = args.include_dirs.iter().map(|dir| format!("-I{dir}"));
+    let fmax = args.fmax.iter().map(|mhz| format!("-fmax={mhz}"));
+    let words: Vec<_> = defines.chain(include_dirs).chain(fmax).chain(args.options).collect();
+    let options = Options::from_words(&words).map_err(Failure::usage)?;
+    let board = load_board(args.board.as_deref().filter(|name| !name.is_empty()).or(options.board.as_deref()))?;
+    let output = args.output.unwrap_or_else(|| default_output(&args.sources[0], "aocx"));
+    refuse_to_overwrite(&output, &args.sources)?;
+
+    let image = finish(Toolchain::new(settings()?).portable().build(read_sources(&args.sources)?, &options, &board))?;
+    write(&output, &image.to_aocx())?;
+    let kernels = image.build.iter().flat_map(|build| &build.design.kernels).map(|kernel| kernel.name.as_str());
+    let kernels = kernels.collect::<Vec<_>>().join(", ");
+    print(format!(
+        "{}: {} for {}\n",
+        output.display(),
+        if kernels.is_empty() { "no kernels" } else { &kernels },
+        board.name
+    ))
+}
+
+pub fn settings() -> Result<&'static Settings, Failure> {
+    aoclsim_settings::get().map_err(Failure::usage)
+}
+
+pub fn load_board(name_or_path: Option<&str>) -> Result<Board, Failure> {
+    name_or_path.map_or_else(|| Ok(Board::default()), Board::load).map_err(Failure::usage)
+}
+
+/// The source's name with another extension, in the working directory.
+pub fn default_output(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        return Err(Failure::usage(format!("the output {} is also an input; name another with -o", output.display())));
+    }
+    Ok(())
+}
+
+pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+    read_limited(path, limit).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    write_atomically(path, bytes).map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
+}
+
+/// One source as it is, or for several a source that includes each in turn, as the vendor's compiler joins them.
+pub fn read_sources(paths: &[PathBuf]) -> Result<File, Failure> {
+    let mut files = paths.iter().map(|path| read_source(path)).collect::<Result<Vec<_>, _>>()?;
+    if files.len() == 1 {
+        return Ok(files.remove(0));
+    }
+    let include = |file: &File| match file.path.contains('"') {
+        true => Err(Failure::usage(format!("{} cannot be joined with others, as its name has a quote", file.path))),
+        false => Ok(format!("#include \"{}\"\n", file.path)),
+    };
+    Ok(File::new("aoclsim-sources.cl", files.iter().map(include).collect::<Result<String, _>>()?))
+}
+
+fn read_source(path: &Path) -> Result<File, Failure> {
+    let contents = read(path, MAX_SOURCE_BYTES)?;
+    if contents.starts_with(b"\x7fELF") {
+        return Err(Failure::usage(format!("{} is already compiled; give its .cl source", path.display())));
+    }
+    Ok(File::new(path.to_string_lossy(), contents))
+}
+
+/// Shows the build's log, and returns its image.
+pub fn finish(result: Result<Built, Error>) -> Result<Image, Failure> {
+    let show = |log: &str| log.lines().for_each(|line| eprintln!("{line}"));
+    match result {
+        Ok(Built { image, log }) => {
+            show(&log);
+            Ok(image)
+        }
+        Err(Error::Build { log }) => {
+            show(&log);
+            Err(Failure::failed("the kernels did not build"))
+        }
+        Err(error @ (Error::Options(_) | Error::Library { .. })) => Err(Failure::usage(error)),
+        Err(error) => Err(Failure::failed(error)),
+    }
+}
