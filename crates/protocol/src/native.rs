@@ -65,16 +65,12 @@ pub struct Context {
 pub struct Footprint {
     pub private_per_group: u64,
     pub private_per_item: u64,
-    /// Rows of work-items are padded to a multiple of this many host vector lanes.
-    pub lanes: u32,
 }
 
 impl Footprint {
     /// Bytes that [`Context::private`] must hold for a group of this size.
     pub fn private_bytes(&self, local_size: [u32; 3]) -> u64 {
-        let [x, y, z] = local_size.map(u64::from);
-        let row = x.next_multiple_of(u64::from(self.lanes.max(1)));
-        let items = row.saturating_mul(y).saturating_mul(z);
+        let items = local_size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         self.private_per_group.saturating_add(self.private_per_item.saturating_mul(items))
     }
 }

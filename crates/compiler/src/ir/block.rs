@@ -55,6 +55,10 @@ impl Block {
         llvm!(core::LLVMMoveBasicBlockAfter(self.0, other.0));
     }
 
+    pub fn move_before(self, other: Block) {
+        llvm!(core::LLVMMoveBasicBlockBefore(self.0, other.0));
+    }
+
     /// Deletes a block whose instructions nothing uses.
     pub fn delete(self) {
         llvm!(core::LLVMDeleteBasicBlock(self.0));

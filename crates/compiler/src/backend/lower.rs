@@ -1,0 +1,192 @@
+//! Replaces the markers, services and `__local` variables in an entry point with code.
+
+use std::mem::offset_of;
+
+use aoclsim_aocx::design::Kernel;
+use aoclsim_protocol::native::Context;
+use aoclsim_protocol::services::{POLL_INTERVAL, Services};
+use llvm_sys::LLVMAtomicRMWBinOp as AtomicOp;
+
+use super::aliasing::place;
+use super::group::{Group, field};
+use super::locals::LocalLayout;
+use super::markers::{self, ADD_COUNT, FIELD_32, FIELD_64, FRAME, HIDDEN_MEMORY, ITEM, POLL, RESUMING, SUSPEND};
+use crate::ir::{Builder, IntPredicate, Opcode, Type, Value, attribute_kind, context, llvm, space};
+
+pub fn run(group: &Group, kernel: &Kernel, locals: &LocalLayout) -> Result<(), String> {
+    let function = group.function;
+    let code = function.instructions();
+    let start = Builder::at_start(function.entry());
+    let lowering = Lowering::new(&start, group, kernel);
+    let local = field(&start, lowering.context, offset_of!(Context, local), Type::pointer(space::LOCAL));
+    locals.apply(function, &start, local)?;
+
+    // Splitting a block makes its successors' phis anew, so they must not be looked at afterwards.
+    let wanted = |instruction: &Value| {
+        matches!(instruction.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMAtomicRMW | Opcode::LLVMRet))
+    };
+    let code: Vec<Value> = code.into_iter().filter(wanted).collect();
+    let fields = code.iter().copied().filter(|&call| markers::calls(call, FIELD_32) || markers::calls(call, FIELD_64));
+    let values: Vec<(Value, Value)> = fields
+        .map(|call| (call, field(&start, lowering.context, call.operand(0).as_int().unwrap_or(0) as usize, call.ty())))
+        .collect();
+    for (call, value) in values {
+        call.replace_uses(value);
+    }
+    for instruction in code {
+        match instruction.opcode() {
+            Some(Opcode::LLVMRet) => lowering.publish_counts(&Builder::before(instruction)),
+            Some(Opcode::LLVMAtomicRMW) => relax_local_atomic(instruction),
+            _ => lowering.call(instruction)?,
+        }
+    }
+    Ok(())
+}
+
+struct Lowering<'a> {
+    group: &'a Group,
+    context: Value,
+    services: Value,
+    counters: u32,
+    /// The context's counts.
+    published: Value,
+    /// Where counts are kept meanwhile: variables that end up in registers, unless the kernel keeps a clock.
+    counts: Value,
+    /// Present if the kernel keeps a clock.
+    paces: Option<Value>,
+    /// Iterations left until the next poll.
+    fuel: Value,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(start: &Builder, group: &'a Group, kernel: &Kernel) -> Lowering<'a> {
+        let context = group.function.params()[0];
+        let pointer = |offset| field(start, context, offset, Type::pointer(space::PRIVATE));
+        let counters = kernel.model.counters;
+        let published = pointer(offset_of!(Context, counts));
+        let paces = (!kernel.channel_uses.is_empty()).then(|| pointer(offset_of!(Context, paces)));
+        let counts = if paces.is_some() { published } else { start.alloca(Type::i64().array(counters.into())) };
+        for slot in 0..counters {
+            counted(start.store(Value::i64(0), element(start, counts, Value::i32(slot.into()))));
+        }
+        let fuel = start.alloca(Type::i32());
+        start.store(Value::i32(POLL_INTERVAL.into()), fuel);
+        let services = pointer(offset_of!(Context, services));
+        Lowering { group, context, services, counters, published, counts, paces, fuel }
+    }
+
+    fn call(&self, call: Value) -> Result<(), String> {
+        let builder = Builder::before(call);
+        let Some(name) = call.callee_name() else { return Ok(()) };
+        let read = |variable| call.replace_uses(builder.load(call.ty(), variable));
+        match name.as_str() {
+            ITEM => read(self.group.item[call.operand(0).as_int().unwrap_or(0) as usize]),
+            FRAME => read(self.group.frame),
+            RESUMING => read(self.group.resuming),
+            SUSPEND => drop(builder.store(Type::bool().constant(1), self.group.suspended)),
+            ADD_COUNT => self.add_count(&builder, call.operand(0), call.operand(1)),
+            POLL => self.poll(call)?,
+            FIELD_32 | FIELD_64 => {}
+            _ => match markers::service(call) {
+                Some(service) => {
+                    let made = self.call_service(&builder, &service, call.ty(), &call.arguments())?;
+                    call.replace_uses(made);
+                }
+                None => return Ok(()),
+            },
+        }
+        call.erase();
+        Ok(())
+    }
+
+    fn call_service(&self, builder: &Builder, name: &str, result: Type, arguments: &[Value]) -> Result<Value, String> {
+        let index = Services::NAMES.iter().position(|&known| known == name);
+        let index = index.ok_or_else(|| format!("the device has no service {name}"))?;
+        let address = builder.offset(self.services, Value::i64((index * size_of::<usize>()) as i64));
+        let service = place(builder.load(Type::pointer(space::PRIVATE), address), &["services"]);
+        let arguments: Vec<Value> = std::iter::once(self.context).chain(arguments.iter().copied()).collect();
+        let params: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        Ok(builder.call_indirect(Type::function(result, &params), service, &arguments))
+    }
+
+    fn add_count(&self, builder: &Builder, slot: Value, amount: Value) {
+        let address = element(builder, self.counts, slot);
+        counted(builder.store(builder.add(counted(builder.load(Type::i64(), address)), amount), address));
+        if let Some(paces) = self.paces {
+            let pace = place(builder.load(Type::i64(), element(builder, paces, slot)), &["paces"]);
+            let clock = builder.offset(self.context, Value::i64(offset_of!(Context, clock) as i64));
+            let now = place(builder.load(Type::i64(), clock), &["clock"]);
+            place(builder.store(builder.add(now, builder.mul(pace, amount)), clock), &["clock"]);
+        }
+    }
+
+    fn publish_counts(&self, builder: &Builder) {
+        for slot in (0..self.counters).filter(|_| self.paces.is_none()).map(|slot| Value::i32(slot.into())) {
+            let count = builder.load(Type::i64(), element(builder, self.counts, slot));
+            let store = counted(builder.store(count, element(builder, self.published, slot)));
+            // A poll reads these though it claims not to, so that the kernel's own data can stay in registers.
+            llvm!(core::LLVMSetVolatile(store.0, 1));
+        }
+    }
+
+    fn poll(&self, marker: Value) -> Result<(), String> {
+        let before = marker.block();
+        let after = before.split_before(marker);
+        let refuel = before.function().append_block("poll");
+        before.terminator().erase();
+        let builder = Builder::at_end(before);
+        builder.locate_as(marker);
+        let left = builder.sub(builder.load(Type::i32(), self.fuel), marker.operand(1));
+        builder.store(left, self.fuel);
+        let branch = builder.branch(builder.compare(IntPredicate::LLVMIntSLT, left, Value::i32(0)), refuel, after);
+        let weights = [Value::metadata_string("branch_weights"), Value::i32(1), Value::i32(POLL_INTERVAL.into())];
+        branch.set_metadata("prof", Some(Value::node(&weights)));
+
+        builder.move_to_end(refuel);
+        self.publish_counts(&builder);
+        let call = self.call_service(&builder, "poll", Type::void(), &[marker.operand(0)])?;
+        if self.paces.is_none() {
+            let memory = llvm!(core::LLVMCreateEnumAttribute(context(), attribute_kind("memory"), HIDDEN_MEMORY));
+            llvm!(core::LLVMAddCallSiteAttribute(call.0, llvm_sys::LLVMAttributeFunctionIndex, memory));
+        }
+        builder.store(Value::i32(POLL_INTERVAL.into()), self.fuel);
+        builder.jump(after);
+        Ok(())
+    }
+}
+
+fn element(builder: &Builder, array: Value, index: Value) -> Value {
+    builder.element_address(Type::i64(), array, &[index])
+}
+
+fn counted(access: Value) -> Value {
+    place(access, &["counts"])
+}
+
+/// One thread runs the whole group, so an atomic on its local memory needs no lock.
+fn relax_local_atomic(atomic: Value) {
+    let (address, operand) = (atomic.operand(0), atomic.operand(1));
+    if address.ty().space() != Some(space::LOCAL) {
+        return;
+    }
+    let builder = Builder::before(atomic);
+    let old = builder.load(operand.ty(), address);
+    let pick = |name| builder.intrinsic(name, &[old.ty()], &[old, operand]);
+    let new = match llvm!(core::LLVMGetAtomicRMWBinOp(atomic.0)) {
+        AtomicOp::LLVMAtomicRMWBinOpXchg => operand,
+        AtomicOp::LLVMAtomicRMWBinOpAdd => builder.add(old, operand),
+        AtomicOp::LLVMAtomicRMWBinOpSub => builder.sub(old, operand),
+        AtomicOp::LLVMAtomicRMWBinOpAnd => builder.and(old, operand),
+        AtomicOp::LLVMAtomicRMWBinOpOr => builder.or(old, operand),
+        AtomicOp::LLVMAtomicRMWBinOpXor => builder.binary(Opcode::LLVMXor, old, operand),
+        AtomicOp::LLVMAtomicRMWBinOpMax => pick("llvm.smax"),
+        AtomicOp::LLVMAtomicRMWBinOpMin => pick("llvm.smin"),
+        AtomicOp::LLVMAtomicRMWBinOpUMax => pick("llvm.umax"),
+        AtomicOp::LLVMAtomicRMWBinOpUMin => pick("llvm.umin"),
+        _ => return old.erase(),
+    };
+    for access in [old, builder.store(new, address)] {
+        access.set_metadata("tbaa", atomic.metadata("tbaa"));
+    }
+    atomic.replace(old);
+}

@@ -1,0 +1,80 @@
+//! Estimates of the host's work for one work-item, in simple instructions. They choose code, never a result.
+
+use super::flow::Flow;
+use super::memory::Pattern;
+use super::regions::Regions;
+use super::shapes::{Shape, Shapes};
+use super::widen::lanewise;
+use crate::backend::markers;
+use crate::ir::{Cfg, Loops, Module, Opcode, Value};
+
+/// A second, wider copy of a kernel must cost at most this share of the first.
+pub const WORTH_WIDENING: f64 = 0.8;
+
+/// The iterations assumed of every loop.
+const TRIPS: f64 = 8.0;
+/// A warp stays in a loop until its last lane leaves.
+const RAGGED_LOOP: f64 = 1.5;
+/// For each lane of a gather, and of an operation that is repeated lane by lane.
+const GATHERED: f64 = 3.0;
+const REPEATED: f64 = 3.0;
+const DIVISION: f64 = 12.0;
+/// For each branch under a mask.
+const MASKING: f64 = 4.0;
+
+pub fn scalar(function: Value) -> f64 {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg, &cfg.dominators());
+    let cost = |(block, code): (usize, &crate::ir::Block)| {
+        TRIPS.powi(loops.around(block).count() as i32) * code.instructions().into_iter().map(plain).sum::<f64>()
+    };
+    cfg.blocks.iter().enumerate().map(cost).sum()
+}
+
+/// `lanes` is how many 32-bit values a register holds.
+pub fn per_item(module: &Module, flow: &Flow, shapes: &Shapes, regions: &Regions, lanes: u32) -> f64 {
+    let width = f64::from(shapes.width);
+    let widened = |instruction: Value| {
+        let bits = instruction.accessed_type().unwrap_or(instruction.ty()).bits().max(32);
+        let registers = (width * f64::from(bits) / f64::from(32 * lanes)).max(1.0);
+        match (shapes.of(instruction), instruction.opcode()) {
+            _ if instruction.is_terminator() || instruction.is_phi() => plain(instruction),
+            (Shape::Uniform | Shape::Linear(_), _) => plain(instruction),
+            (_, Some(opcode @ (Opcode::LLVMLoad | Opcode::LLVMStore))) => {
+                match Pattern::of(module, shapes, instruction) {
+                    Pattern::Consecutive | Pattern::Reversed => registers,
+                    Pattern::Spaced(spacing) if opcode == Opcode::LLVMLoad => registers * f64::from(2 * spacing),
+                    _ => width * if opcode == Opcode::LLVMLoad { GATHERED } else { REPEATED },
+                }
+            }
+            (_, Some(Opcode::LLVMAtomicRMW)) => width * plain(instruction),
+            (_, Some(Opcode::LLVMCall)) if lanewise(instruction).is_none() => width * REPEATED,
+            _ if is_division(instruction) && bits > 32 => width * (DIVISION + REPEATED),
+            _ => registers * plain(instruction),
+        }
+    };
+    let cost = |(block, code): (usize, &crate::ir::Block)| {
+        let trips = |id: usize| if shapes.ragged[id] { TRIPS * RAGGED_LOOP } else { TRIPS };
+        let masking = if regions.masked[block] && shapes.parts[block] { MASKING } else { 0.0 };
+        flow.loops.around(block).map(trips).product::<f64>()
+            * (masking + code.instructions().into_iter().map(widened).sum::<f64>())
+    };
+    flow.cfg.blocks.iter().enumerate().map(cost).sum::<f64>() / width
+}
+
+fn plain(instruction: Value) -> f64 {
+    match instruction.opcode() {
+        Some(Opcode::LLVMPHI | Opcode::LLVMFreeze | Opcode::LLVMAlloca | Opcode::LLVMBitCast) => 0.0,
+        // These mostly fold into an addressing mode.
+        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMTrunc) => 0.5,
+        Some(Opcode::LLVMAtomicRMW) => REPEATED,
+        _ if markers::is_pure(instruction) => 0.0,
+        _ if is_division(instruction) => DIVISION,
+        _ => 1.0,
+    }
+}
+
+fn is_division(instruction: Value) -> bool {
+    matches!(instruction.opcode(), Some(Opcode::LLVMSDiv | Opcode::LLVMUDiv | Opcode::LLVMSRem | Opcode::LLVMURem))
+        && !instruction.operand(1).is_constant()
+}

@@ -1,0 +1,38 @@
+//! Decides which loops to unroll for the CPU. The source's pragmas are for the FPGA, where a body may be copied
+//! thousands of times; here that would only cost compile time and instruction cache.
+
+use super::counter::Counter;
+use crate::ir::{Cfg, Loop, LoopHint, Loops, Value};
+
+/// The most instructions that a loop with an unroll pragma may grow to.
+const BUDGET: u64 = 4000;
+
+/// Replaces every loop's hints. Loops left without one are for LLVM's own judgement.
+pub fn choose(function: Value) {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg, &cfg.dominators());
+    let mut sizes = vec![0; loops.all.len()];
+    for (block, code) in cfg.blocks.iter().enumerate() {
+        if let Some(id) = loops.innermost(block) {
+            sizes[id] += code.instructions().len() as u64;
+        }
+    }
+    for (id, current) in loops.all.iter().enumerate().rev() {
+        let branches: Vec<Value> = current.latches.iter().map(|&latch| cfg.blocks[latch].terminator()).collect();
+        let asked = branches.iter().flat_map(|branch| branch.loop_hints()).any(|hint| {
+            matches!(hint.name.as_str(), "llvm.loop.unroll.enable" | "llvm.loop.unroll.full" | "llvm.loop.unroll.count")
+        });
+        let unrolled = constant_trips(&cfg, current).map(|trips| trips.saturating_mul(sizes[id]));
+        let unrolled = unrolled.filter(|&size| asked && size <= BUDGET);
+        let hints = unrolled.map(|_| LoopHint::new("llvm.loop.unroll.full", &[]));
+        branches.iter().for_each(|branch| branch.set_loop_hints(hints.as_slice()));
+        if let Some(parent) = current.parent {
+            sizes[parent] += unrolled.unwrap_or(sizes[id]);
+        }
+    }
+}
+
+fn constant_trips(cfg: &Cfg, current: &Loop) -> Option<u64> {
+    let counter = Counter::find(cfg, current)?;
+    Some(counter.passes()? + u64::from(counter.tests_next))
+}
