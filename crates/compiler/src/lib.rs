@@ -1,3 +1,68 @@
 //! OpenCL C to a timing model and native code.
+//!
+//! This is the only crate that links LLVM, and it always runs as its own process: see [`main`].
 
+mod backend;
+mod builtins;
+mod frontend;
 mod ir;
+mod log;
+
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use aoclsim_toolchain::{Code, Compiled, Goal, Output, Request, Response};
+
+use crate::ir::Module;
+use crate::log::{Error, Log, Result};
+
+/// Names a directory that gets the program's text after each stage.
+const DUMP_VARIABLE: &str = "AOCLSIM_DUMP_IR";
+
+/// Answers one request of `aoclsim_toolchain`.
+pub fn main() -> ExitCode {
+    aoclsim_toolchain::serve(respond)
+}
+
+fn respond(request: &Request) -> Response {
+    let mut log = Log::default();
+    log.quiet = request.units.iter().all(|unit| unit.options.clang_args.iter().any(|word| word == "-w"));
+    let output = build(request, &mut log).inspect_err(|error| log.append(error)).ok();
+    Response { log: log.into_text(), output }
+}
+
+fn build(request: &Request, log: &mut Log) -> Result<Output> {
+    let (mut modules, mut includes) = (Vec::new(), Vec::new());
+    for unit in &request.units {
+        let translation = frontend::translate(unit, &request.board, log)?;
+        modules.push(translation.module);
+        includes.push(translation.includes);
+    }
+    if request.goal == Goal::Syntax {
+        return Ok(Output { includes, compiled: None });
+    }
+    let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
+    backend::register_sites(&module, &mut design);
+
+    let emit = |module, target| {
+        let native = backend::emit(module, &design, &target).map_err(Error::new)?;
+        Ok(Code { shared_object: native.object, footprints: native.footprints })
+    };
+    let baseline = request.baseline.then(|| emit(module.clone(), backend::Target::baseline())).transpose()?;
+    let tuned = emit(module, backend::Target::host())?;
+    Ok(Output { includes, compiled: Some(Compiled { design, tuned, baseline }) })
+}
+
+/// Writes the module to the directory that `AOCLSIM_DUMP_IR` names, if it is set.
+fn dump(stage: &str, module: &Module) {
+    dump_text(&format!("{stage}.ll"), module);
+}
+
+fn dump_text(name: &str, text: &dyn std::fmt::Display) {
+    static STAGES: AtomicU32 = AtomicU32::new(0);
+    let Some(directory) = std::env::var_os(DUMP_VARIABLE) else { return };
+    let path = std::path::Path::new(&directory).join(format!("{:02}-{name}", STAGES.fetch_add(1, Ordering::Relaxed)));
+    if let Err(error) = std::fs::create_dir_all(&directory).and_then(|()| std::fs::write(&path, text.to_string())) {
+        eprintln!("aoclsim: cannot write {} for {DUMP_VARIABLE}: {error}", path.display());
+    }
+}

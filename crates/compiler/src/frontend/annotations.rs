@@ -1,0 +1,106 @@
+//! Collects the vendor's attributes from the annotations that clang made of them.
+
+use std::collections::HashMap;
+
+use aoclsim_aocx::design::Site;
+
+use super::constant_text;
+use super::dialect::MEMORY_ATTRIBUTES;
+use crate::ir::{Module, Opcode, Value};
+
+/// The attributes of functions, arguments and global variables.
+#[derive(Default)]
+pub struct Annotations(HashMap<Value, Vec<Attribute>>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attribute {
+    pub name: String,
+    pub site: Site,
+    /// The integer operands.
+    pub numbers: Vec<i64>,
+    /// The string operand.
+    pub text: Option<String>,
+}
+
+impl Annotations {
+    /// Removes every annotation from the module. Those of on-chip memories become `aocl.memory` metadata.
+    pub fn take(module: &Module) -> Annotations {
+        let mut annotations = Annotations::default();
+        if let Some(table) = module.global("llvm.global.annotations") {
+            for entry in table.initializer().map(members).unwrap_or_default() {
+                annotations.add(&members(entry));
+            }
+            table.delete();
+        }
+        for function in module.functions().into_iter().filter(|function| function.name().contains(".annotation.")) {
+            for call in function.users().into_iter().rev() {
+                if call.ty().is_void() {
+                    annotations.add(&call.arguments());
+                    call.erase();
+                } else {
+                    // The annotation of a struct's field wraps every access to it.
+                    call.replace(call.operand(0));
+                }
+            }
+        }
+        for (&variable, attributes) in &annotations.0 {
+            let memory = attributes.iter().filter(|attribute| MEMORY_ATTRIBUTES.contains(&attribute.name.as_str()));
+            let nodes: Vec<Value> = memory.map(Attribute::node).collect();
+            if !nodes.is_empty() && (variable.is_instruction() || variable.is_global_variable()) {
+                variable.set_metadata("aocl.memory", Some(Value::node(&nodes)));
+            }
+        }
+        annotations.0.retain(|target, _| !target.is_instruction());
+        annotations
+    }
+
+    /// Both kinds of annotation hold a target, a name, a file, a line and a struct of operands.
+    fn add(&mut self, fields: &[Value]) {
+        let &[target, name, file, line, operands] = fields else { return };
+        let Some(name) = constant_text(name).and_then(|name| Some(name.strip_prefix("aocl.")?.to_owned())) else {
+            return;
+        };
+        let operands = operands.pointer_base();
+        let operands = operands.is_global_variable().then(|| operands.initializer()).flatten();
+        let operands = operands.map(members).unwrap_or_default();
+        let attribute = Attribute {
+            name,
+            site: Site { file: constant_text(file).unwrap_or_default(), line: line.as_int().unwrap_or(0) as u32 },
+            numbers: operands.iter().filter_map(|operand| operand.as_int()).collect(),
+            text: operands.into_iter().find_map(constant_text),
+        };
+        let target = target.pointer_base();
+        self.0.entry(argument_in(target).unwrap_or(target)).or_default().push(attribute);
+    }
+
+    pub fn all(&self, target: Value) -> &[Attribute] {
+        self.0.get(&target).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, target: Value, name: &str) -> Option<&Attribute> {
+        self.all(target).iter().find(|attribute| attribute.name == name)
+    }
+
+    pub fn has(&self, target: Value, name: &str) -> bool {
+        self.get(target, name).is_some()
+    }
+}
+
+impl Attribute {
+    fn node(&self) -> Value {
+        let mut members = vec![Value::metadata_string(&self.name)];
+        members.extend(self.numbers.iter().map(|&number| Value::i32(number)));
+        members.extend(self.text.as_deref().map(Value::metadata_string));
+        Value::node(&members)
+    }
+}
+
+fn members(aggregate: Value) -> Vec<Value> {
+    (0..aggregate.ty().length() as u32).filter_map(|index| aggregate.constant_member(index)).collect()
+}
+
+/// The argument whose stack slot this is.
+fn argument_in(slot: Value) -> Option<Value> {
+    let stores = slot.is_instruction().then(|| slot.users())?.into_iter().filter(|user| user.is(Opcode::LLVMStore));
+    stores.map(|store| store.operand(0)).find(|stored| stored.is_argument())
+}

@@ -1,0 +1,95 @@
+//! Makes clang's messages about the rewritten program quote the lines that the user wrote.
+
+use aoclsim_toolchain::Input;
+
+use super::dialect::lexer::spans;
+
+/// Quoted lines are cut to this many bytes around the caret.
+const QUOTE_BYTES: usize = 200;
+
+/// Drops the closing count of errors, which is of one run only.
+pub fn without_summary(messages: &str) -> String {
+    let is_summary =
+        |line: &str| line.starts_with(|first: char| first.is_ascii_digit()) && line.ends_with(" generated.\n");
+    messages.split_inclusive('\n').filter(|line| !is_summary(line)).collect()
+}
+
+pub fn with_original_lines(messages: &str, input: &Input) -> String {
+    let messages = without_summary(messages);
+    let lines: Vec<&str> = messages.lines().collect();
+    let mut text = String::new();
+    let mut rest = lines.as_slice();
+    while let [first, following @ ..] = rest {
+        let quoted = match following {
+            [quoted, caret, ..] if is_caret_line(caret) => Some(*quoted),
+            _ => None,
+        };
+        let taken = if quoted.is_some() { 3 } else { 1 };
+        match Message::parse(first) {
+            // The user has never seen the prelude.
+            Some(message) if message.file == "<built-in>" && message.text.starts_with("note") => {}
+            Some(message) if let Some(original) = original_line(input, &message) => {
+                text += &message.requote(quoted.unwrap_or_default(), &original);
+            }
+            _ => text.extend(rest[..taken].iter().flat_map(|line| [line, "\n"])),
+        }
+        rest = &rest[taken..];
+    }
+    text
+}
+
+struct Message<'a> {
+    file: &'a str,
+    line: usize,
+    column: usize,
+    /// From the severity on.
+    text: &'a str,
+}
+
+impl Message<'_> {
+    fn parse(line: &str) -> Option<Message<'_>> {
+        let severities = [": error: ", ": fatal error: ", ": warning: ", ": note: "];
+        let end = severities.into_iter().filter_map(|severity| line.find(severity)).min()?;
+        let mut parts = line[..end].rsplitn(3, ':');
+        let (column, number) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some(Message { file: parts.next()?, line: number, column, text: &line[end + 2..] })
+    }
+
+    fn requote(&self, rewritten: &str, original: &str) -> String {
+        let Message { file, line, text, .. } = self;
+        let original = original.replace('\t', " ");
+        match matching_offset(rewritten, self.column.saturating_sub(1), &original) {
+            Some(offset) => format!("{file}:{line}:{}: {text}\n{}", offset + 1, quote(&original, Some(offset))),
+            None => format!("{file}:{line}: {text}\n{}", quote(&original, None)),
+        }
+    }
+}
+
+fn is_caret_line(line: &str) -> bool {
+    line.contains('^') && line.chars().all(|character| matches!(character, ' ' | '^' | '~'))
+}
+
+fn original_line(input: &Input, message: &Message) -> Option<String> {
+    let file = input.read(message.file).ok()?;
+    let text = String::from_utf8_lossy(&file.contents);
+    text.trim_start_matches('\u{feff}').lines().nth(message.line.checked_sub(1)?).map(str::to_owned)
+}
+
+/// Finds in `original` the token that is at `offset` in `rewritten`, or the end of the token that ends there. Equal
+/// tokens are told apart by counting, so they must be as many in both lines.
+fn matching_offset(rewritten: &str, offset: usize, original: &str) -> Option<usize> {
+    let starting = spans(rewritten).find(|span| span.contains(&offset));
+    let token = starting.or_else(|| spans(rewritten).find(|span| span.end == offset))?;
+    let code = original.split("//").next().unwrap_or_default();
+    let equals = |line| spans(line).filter(|span| line[span.clone()] == rewritten[token.clone()]).collect::<Vec<_>>();
+    let (here, there) = (equals(rewritten), equals(code));
+    let rank = here.iter().position(|span| *span == token).filter(|_| here.len() == there.len())?;
+    Some(there[rank].start + offset - token.start)
+}
+
+fn quote(line: &str, caret: Option<usize>) -> String {
+    let start = line.floor_char_boundary(caret.unwrap_or(0).saturating_sub(QUOTE_BYTES / 2 + QUOTE_BYTES / 4));
+    let shown = &line[start..line.floor_char_boundary(start + QUOTE_BYTES)];
+    let indent = |caret| " ".repeat(line[start..line.floor_char_boundary(caret)].chars().count());
+    format!("{shown}\n{}", caret.map(|caret| indent(caret) + "^\n").unwrap_or_default())
+}

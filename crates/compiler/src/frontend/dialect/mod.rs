@@ -1,0 +1,76 @@
+//! Rewrites the FPGA dialect into OpenCL C that stock clang accepts, and that keeps what the dialect says.
+//!
+//! It works on the preprocessor's output, so macros and `_Pragma` need no care, and it keeps every line number.
+
+mod attributes;
+pub mod lexer;
+mod macros;
+mod pragmas;
+mod scopes;
+mod types;
+
+pub use attributes::MEMORY as MEMORY_ATTRIBUTES;
+
+use self::lexer::Place;
+use crate::ir::SourcePosition;
+use crate::log::Log;
+
+/// Extensions that the rewriter supplies, and that clang knows nothing of.
+pub const VENDOR_EXTENSIONS: &[&str] = &[
+    "cl_intel_channels",
+    "cl_altera_channels",
+    "cl_intel_arbitrary_precision_integers",
+    "cl_altera_arbitrary_precision_integers",
+    "cl_intel_fpga_host_pipe",
+];
+
+/// Built-in functions that choose a kind of load/store unit.
+const ACCESS_CONTROLS: &[&str] = &[
+    "__pipelined_load",
+    "__prefetching_load",
+    "__burst_coalesced_load",
+    "__burst_coalesced_cached_load",
+    "__pipelined_store",
+    "__burst_coalesced_store",
+];
+
+/// `preprocessed` is the output of `clang -E -dD`.
+pub fn rewrite(preprocessed: &str, log: &mut Log) -> String {
+    let (mut tokens, pragmas) = lexer::split(preprocessed);
+    pragmas::rewrite(&mut tokens, &pragmas, log);
+    attributes::rewrite(&mut tokens, log);
+    types::rewrite_integers(&mut tokens);
+    let declared = types::rewrite_connections(&mut tokens);
+    scopes::rewrite(&mut tokens);
+    for token in tokens.0.iter().filter(|token| ACCESS_CONTROLS.contains(&token.text)) {
+        log.note_once(&position(token.place), &format!("'{}' is modelled as an ordinary access", token.text));
+    }
+
+    let mut text = String::from("# 1 \"<built-in>\" 3\n");
+    text += if declared.channels { "#define __AOCL_CHANNELS\n" } else { "" };
+    text += if declared.pipes { "#define __AOCL_PIPES\n" } else { "" };
+    text + include_str!("prelude.h") + &tokens.join()
+}
+
+fn position(place: Place) -> SourcePosition {
+    SourcePosition { file: String::from_utf8_lossy(&unquote(place.file)).into_owned(), line: place.line, column: 0 }
+}
+
+/// The bytes of a file's name in a line marker, where clang escapes them as in a C string.
+pub fn unquote(quoted: &str) -> Vec<u8> {
+    let inner = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(quoted);
+    let mut bytes = inner.bytes();
+    let mut name = Vec::new();
+    while let Some(byte) = bytes.next() {
+        name.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
+            None => byte,
+            Some(b'n') => b'\n',
+            Some(b't') => b'\t',
+            Some(first @ b'0'..=b'3') => {
+                bytes.by_ref().take(2).fold(first - b'0', |value, digit| value << 3 | digit & 7)
+            }
+            Some(other) => other,
+        });
+    }
+    name
+}

@@ -1,0 +1,114 @@
+//! Loop pragmas become calls of `__aocl_hint` ahead of their loop, which survive into the IR with their operands
+//! evaluated.
+
+use super::lexer::{Place, Pragma, Tokens, is_identifier, spans, words};
+use super::macros::Macros;
+use super::{VENDOR_EXTENSIONS, position};
+use crate::log::Log;
+
+/// The first words of the pragmas that clang acts on.
+const CLANGS_OWN: &[&str] = &[
+    "OPENCL",
+    "STDC",
+    "GCC",
+    "clang",
+    "pack",
+    "message",
+    "once",
+    "push_macro",
+    "pop_macro",
+    "region",
+    "endregion",
+    "mark",
+];
+
+/// Each loop pragma, and the operand it has when none is written.
+const LOOP_PRAGMAS: &[(&str, Option<&str>)] = &[
+    ("unroll", Some("0")),
+    ("nounroll", Some("1")),
+    ("ii", None),
+    ("ivdep", Some("0")),
+    ("loop_coalesce", Some("0")),
+    ("max_concurrency", None),
+    ("max_interleaving", None),
+    ("speculated_iterations", None),
+    ("disable_loop_pipelining", Some("0")),
+    ("nofusion", Some("0")),
+];
+
+pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
+    for group in pragmas.chunk_by(|one, other| one.next == other.next) {
+        let next = group[0].next;
+        // clang's own loop pragmas must stay next to the loop, so hints go first.
+        let (mut hints, mut kept) = (String::new(), String::new());
+        for pragma in group {
+            let name = words(pragma.text).next().unwrap_or_default();
+            let lower_case = name.to_ascii_lowercase();
+            if let Some(&(name, default)) = LOOP_PRAGMAS.iter().find(|(known, _)| *known == lower_case) {
+                hints += &hint(tokens, pragma, name, default, log).unwrap_or_default();
+            } else if CLANGS_OWN.contains(&name) {
+                if !words(pragma.text).any(|word| VENDOR_EXTENSIONS.contains(&word)) {
+                    kept += &format!("{}#pragma {}", pragma.place.marker(), pragma.text);
+                }
+            } else if !name.is_empty() {
+                log.note_once(&position(pragma.place), &format!("'#pragma {name}' is ignored"));
+            }
+        }
+        if !hints.is_empty() || !kept.is_empty() {
+            let token = &mut tokens.0[next];
+            let indent = token.lead.rsplit('\n').next().unwrap_or_default().to_owned();
+            token.lead.extend([hints, kept, token.place.marker(), indent]);
+        }
+    }
+}
+
+fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log: &mut Log) -> Option<String> {
+    let mut ignore = |reason: &str| {
+        log.note_once(&position(pragma.place), &format!("'#pragma {name}' is ignored: {reason}"));
+        None
+    };
+    let Some(Place { line, .. }) = loop_at(tokens, pragma.next) else {
+        return ignore("no loop follows it");
+    };
+    let operands = pragma.text[name.len()..].trim().trim_end_matches(';').trim_start_matches('=').trim();
+    let (operand, array) = match name {
+        "ivdep" => (clause(operands, "safelen"), clause(operands, "array")),
+        _ => (Some(operands).filter(|operand| !operand.is_empty()), None),
+    };
+    let Some(operand) = operand.or(default) else {
+        return ignore("it needs a number");
+    };
+    let name = name.strip_prefix("no").filter(|name| *name == "unroll").unwrap_or(name);
+    let array = array.map_or("0".to_owned(), |array| format!("(unsigned long)({array})"));
+
+    // An enumerator makes clang fold the operand, or say that it is not constant. An `if` keeps the hint and its loop
+    // one statement.
+    let mut text: String = pragma.definitions.iter().flat_map(|definition| ["\n", definition]).collect();
+    text += &pragma.place.marker();
+    text += &format!(
+        "if (({{ enum {{ __n = ({operand}) }}; __aocl_hint(\"{name}\", {line}, __n, {array}); 0; }})) {{}} else"
+    );
+    text.extend(pragma.definitions.iter().flat_map(|definition| ["\n#undef ", Macros::name(definition)]));
+    Some(text)
+}
+
+/// Where the loop starts that the statement at `at` is, labels and attributes aside.
+fn loop_at<'a>(tokens: &Tokens<'a>, mut at: usize) -> Option<Place<'a>> {
+    while is_identifier(tokens.text(at)) && tokens.text(at + 1) == ":" {
+        at += 2;
+    }
+    let at = tokens.skip_attributes(at);
+    matches!(tokens.text(at), "for" | "while" | "do").then(|| tokens.0[at].place)
+}
+
+/// The text inside the parentheses of `name(…)`.
+fn clause<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let mut spans = spans(text).skip_while(|span| &text[span.clone()] != name).skip(1);
+    let open = spans.next().filter(|span| &text[span.clone()] == "(")?;
+    let mut depth = 1;
+    let close = spans.find(|span| {
+        depth += i32::from(&text[span.clone()] == "(") - i32::from(&text[span.clone()] == ")");
+        depth == 0
+    })?;
+    Some(&text[open.end..close.start])
+}

@@ -1,0 +1,132 @@
+//! The passes that bring a linked module into the normal form.
+
+use aoclsim_aocx::LibraryFunction;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
+
+use super::{ADDRESS_SPACE_CASTS, calls_of, constant_text, generic};
+use crate::ir::{Builder, Module, Opcode, Type, Value, attribute_kind, c_string, llvm, space};
+use crate::log::{Error, Result};
+
+/// Gives storage to the `__local` variables that the rewriter took out of helper functions and inner blocks.
+pub fn define_local_variables(module: &Module) {
+    for call in calls_of(module, "__aocl_local") {
+        let number = |index| call.operand(index).as_int().unwrap_or(1);
+        let name = format!("{}.{}", call.block().function().name(), constant_text(call.operand(0)).unwrap_or_default());
+        let (ty, name) = (Type::i8().array(number(1) as u64), c_string(&name));
+        let variable = Value(llvm!(core::LLVMAddGlobalInAddressSpace(module.0, ty.0, name.as_ptr(), space::LOCAL)));
+        llvm!(core::LLVMSetInitializer(variable.0, llvm!(core::LLVMGetUndef(ty.0))));
+        variable.set_alignment(number(2) as u32);
+        call.replace(variable);
+    }
+}
+
+/// Inlines every call of a defined function, and deletes all that no kernel uses.
+pub fn inline(module: &Module, kernels: &[Value], library: &[LibraryFunction]) -> Result<()> {
+    for function in module.functions() {
+        make_plain(function);
+        if !function.is_declaration() && !kernels.contains(&function) {
+            function.make_internal();
+            // Inlining would turn `restrict` into scopes that the later passes know nothing of.
+            for param in 1..=function.params().len() as u32 {
+                llvm!(core::LLVMRemoveEnumAttributeAtIndex(function.0, param, attribute_kind("noalias")));
+            }
+        }
+    }
+    let is_variable = |global: &Value| !global.is_declaration() && !global.name().starts_with("llvm.");
+    module.globals().into_iter().filter(is_variable).for_each(Value::make_internal);
+
+    // A C model's own calls are inlined first, so that all its instructions can be marked.
+    let models = || library.iter().filter_map(|function| Some((module.function(&function.name)?, function)));
+    if models().next().is_some() {
+        models().for_each(|(model, _)| model.remove_attribute("alwaysinline"));
+        run(module, "always-inline")?;
+        for (model, function) in models() {
+            let mark = Value::node(&[Value::metadata_string(&function.name), Value::i32(function.latency.into())]);
+            model
+                .instructions()
+                .into_iter()
+                .for_each(|instruction| instruction.set_metadata("aocl.library", Some(mark)));
+            model.add_attribute("alwaysinline");
+        }
+    }
+    run(module, "always-inline")?;
+
+    for function in module.functions() {
+        function.remove_attribute("alwaysinline");
+        if ["llvm.lifetime.", "llvm.experimental.noalias."].iter().any(|prefix| function.name().starts_with(prefix)) {
+            function.users().into_iter().for_each(Value::erase);
+        }
+    }
+    Ok(())
+}
+
+/// Resets SPIR's calling conventions, with which LLVM deletes any call of a function from another target, and drops
+/// the attributes that stop inlining.
+pub fn make_plain(function: Value) {
+    const CONVENTION: u32 = LLVMCallConv::LLVMCCallConv as u32;
+    if function.name().starts_with("llvm.") || function.name().starts_with("aocl.") {
+        return;
+    }
+    llvm!(core::LLVMSetFunctionCallConv(function.0, CONVENTION));
+    let blockers = ["noinline", "optnone", "convergent"];
+    for call in function.users().into_iter().filter(|user| user.callee() == Some(function)) {
+        llvm!(core::LLVMSetInstructionCallConv(call.0, CONVENTION));
+        for blocker in blockers {
+            llvm!(core::LLVMRemoveCallSiteEnumAttribute(call.0, LLVMAttributeFunctionIndex, attribute_kind(blocker)));
+        }
+    }
+    blockers.into_iter().for_each(|blocker| function.remove_attribute(blocker));
+    if !function.is_declaration() {
+        function.add_attribute("alwaysinline");
+    }
+}
+
+/// Puts variables into registers and tidies the control flow, leaving every loop as it was written.
+pub fn simplify(module: &Module, kernels: &[Value]) -> Result<()> {
+    // With no phis yet, `loop-simplify` cannot mistake the branch of a `continue` for a loop of its own.
+    run(module, "function(loop-simplify,sroa)")?;
+    for instruction in kernels.iter().flat_map(|kernel| kernel.instructions()) {
+        define_operands(instruction);
+    }
+    run(module, "function(early-cse)")?;
+    resolve_address_space_casts(module)?;
+    kernels.iter().copied().for_each(generic::resolve);
+    run(module, "function(simplifycfg,early-cse,dce,loop-simplify)")
+}
+
+/// A variable that is read before it is written holds some value in hardware. LLVM would delete the code around it.
+fn define_operands(instruction: Value) {
+    for (index, operand) in instruction.operands().into_iter().enumerate() {
+        let is_number = operand.ty().scalar().is_int() || operand.ty().scalar().is_float();
+        if is_number && operand.is_undefined() && llvm!(core::LLVMIsPoison(operand.0)) == 0 {
+            instruction.set_operand(index as u32, operand.ty().zero());
+        }
+    }
+}
+
+/// `to_global` and its kin. A generic pointer carries no tag, so the answer must follow from the code.
+fn resolve_address_space_casts(module: &Module) -> Result<()> {
+    for (name, wanted) in ADDRESS_SPACE_CASTS {
+        for call in calls_of(module, name) {
+            let pointer = call.operand(0);
+            call.replace(match generic::space_of(pointer) {
+                Some(space) if space == wanted => {
+                    Builder::before(call).cast(Opcode::LLVMAddrSpaceCast, pointer, call.ty())
+                }
+                None if !pointer.is_constant() => {
+                    let name = name.trim_start_matches('_');
+                    return Err(Error::at(
+                        call,
+                        format_args!("'{name}' needs a pointer that is in one address space on every path"),
+                    ));
+                }
+                _ => call.ty().zero(),
+            });
+        }
+    }
+    Ok(())
+}
+
+pub fn run(module: &Module, passes: &str) -> Result<()> {
+    module.run_passes(passes).map_err(Error::internal)
+}

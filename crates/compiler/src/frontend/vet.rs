@@ -1,0 +1,104 @@
+//! Refuses what no FPGA could run, or what could reach outside the simulated board.
+
+use std::collections::HashMap;
+
+use crate::builtins;
+use crate::ir::{Opcode, Value, llvm};
+use crate::log::{Error, Result};
+
+/// Instructions in one kernel once every call is inlined, before any is optimised away.
+const MAX_INSTRUCTIONS: u64 = 4_000_000;
+
+/// Calls inside one another.
+const MAX_CALL_DEPTH: usize = 500;
+
+pub fn kernels(kernels: &[Value]) -> Result<()> {
+    let mut walk = Walk::default();
+    for &kernel in kernels {
+        if walk.inlined_size(kernel)? > MAX_INSTRUCTIONS {
+            let name = kernel.name();
+            let message =
+                format!("kernel '{name}' has over {MAX_INSTRUCTIONS} instructions once its calls are inlined");
+            return Err(Error::at(kernel, message));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Walk {
+    sizes: HashMap<Value, u64>,
+    callers: Vec<Value>,
+}
+
+impl Walk {
+    fn inlined_size(&mut self, function: Value) -> Result<u64> {
+        if let Some(&size) = self.sizes.get(&function) {
+            return Ok(size);
+        }
+        self.callers.push(function);
+        let mut size = 0u64;
+        for instruction in function.instructions() {
+            size = size.saturating_add(1 + self.visit(instruction)?);
+        }
+        self.callers.pop();
+        self.sizes.insert(function, size);
+        Ok(size)
+    }
+
+    /// Returns how many instructions inlining adds here.
+    fn visit(&mut self, instruction: Value) -> Result<u64> {
+        let refuse = |message: String| Err(Error::at(instruction, message));
+        let mut variables = instruction.operands().into_iter().map(Value::pointer_base);
+        if let Some(missing) = variables.find(|base| base.is_global_variable() && base.is_declaration()) {
+            return refuse(format!("variable '{}' is declared but never defined", missing.name()));
+        }
+        match instruction.opcode() {
+            Some(Opcode::LLVMIndirectBr) => return refuse("a computed goto cannot be built for an FPGA".into()),
+            Some(Opcode::LLVMCall | Opcode::LLVMCallBr) => {}
+            _ => return Ok(0),
+        }
+        let Some(callee) = instruction.callee() else {
+            return refuse("inline assembly, blocks and function pointers cannot be built for an FPGA".into());
+        };
+        let name = builtins::parse(&callee.name()).map_or_else(|| callee.name(), |signature| signature.name);
+        if callee.is_declaration() {
+            return if is_provided(callee) { Ok(0) } else { refuse(undefined(&name)) };
+        }
+        if llvm!(core::LLVMGetCalledFunctionType(instruction.0)) != callee.value_type().0 {
+            return refuse(format!("this call of '{name}' does not match its definition"));
+        }
+        if self.callers.contains(&callee) {
+            return refuse(format!("recursive call of '{name}'; OpenCL C has no recursion"));
+        }
+        if self.callers.len() > MAX_CALL_DEPTH {
+            return refuse(format!("calls are nested more than {MAX_CALL_DEPTH} deep"));
+        }
+        self.inlined_size(callee)
+    }
+}
+
+fn is_provided(function: Value) -> bool {
+    let name = function.name();
+    let is_ours = matches!(name.as_str(), "printf" | "__aocl_hint" | "__aocl_local" | "__aocl_channel" | "__aocl_pipe");
+    is_ours
+        || super::ADDRESS_SPACE_CASTS.iter().any(|cast| cast.0 == name)
+        || name.starts_with("llvm.")
+        || builtins::provides(function)
+}
+
+fn undefined(name: &str) -> String {
+    if ["read_image", "write_image", "get_image_"].iter().any(|prefix| name.starts_with(prefix)) {
+        format!("'{name}' needs image support, which FPGA boards do not have (CL_DEVICE_IMAGE_SUPPORT is false)")
+    } else if ["work_group_", "sub_group_", "get_sub_group_", "__enqueue_kernel"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+    {
+        format!("'{name}' is part of OpenCL C 2.0 that this device does not have")
+    } else {
+        format!(
+            "function '{name}' is declared but never defined; if it comes from an RTL library, \
+             add -l NAME.aoclib and -L DIRECTORY"
+        )
+    }
+}
