@@ -1,10 +1,11 @@
 //! Holding a run to a trace that was accepted earlier.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, write_atomically};
+use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, frame, write_atomically};
 
 /// Set to 1, this variable makes each check against a golden trace replace that trace instead.
 pub const ACCEPT_VARIABLE: &str = "AOCLSIM_ACCEPT";
@@ -38,7 +39,7 @@ impl Trace {
 
     fn check_golden(&self, golden: &Path, tolerance: f64, accept: bool) -> Result<(), String> {
         if accept {
-            return self.save(golden).map_err(|error| error.to_string());
+            return self.accept_as(golden).map_err(|error| error.to_string());
         }
         let advice = format!("To accept this run as the golden trace, run again with {ACCEPT_VARIABLE}=1.");
         let diff = Trace::open(golden).map_err(|error| format!("{error}\n{advice}"))?.diff(self, tolerance);
@@ -47,6 +48,21 @@ impl Trace {
         } else {
             Err(format!("the run differs from {}:\n{diff}\n{advice}", golden.display()))
         }
+    }
+
+    /// Makes this run the golden trace. It refuses a run that was cut short, and to replace what is not a trace.
+    pub fn accept_as(&self, golden: impl AsRef<Path>) -> Result<(), Error> {
+        let golden = golden.as_ref();
+        let refuse = |reason| Err(Error::Write { path: golden.into(), source: io::Error::other(reason) });
+        if !self.complete {
+            return refuse("the run to accept was cut short");
+        }
+        let mut start = Vec::new();
+        _ = File::open(golden).and_then(|old| old.take(frame::MAGIC.len() as u64).read_to_end(&mut start));
+        if !frame::MAGIC.starts_with(&start) {
+            return refuse("it holds something other than a trace; remove it first");
+        }
+        self.save(golden)
     }
 
     /// Writes the trace to a file, whole or not at all, and makes its folder if need be.
@@ -96,5 +112,13 @@ mod tests {
         assert_eq!(Trace::open(&golden).unwrap(), run);
         run.check_golden(&golden, 1.0, false).unwrap();
         assert!(changed.check_golden(&golden, 1.0, false).unwrap_err().contains("local size changed from 8x4 to 4x4"));
+    }
+
+    #[test]
+    fn accepting_replaces_only_a_trace() {
+        let source = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&source, "kernel void k() {}").unwrap();
+        assert!(sample::trace(|_| {}).accept_as(&source).unwrap_err().to_string().contains("other than a trace"));
+        assert_eq!(std::fs::read(&source).unwrap(), b"kernel void k() {}");
     }
 }

@@ -83,6 +83,11 @@ impl Writer {
 
     /// All that has been recorded so far.
     pub fn snapshot(&self) -> Result<Trace, Error> {
+        Trace::from_bytes(&self.snapshot_bytes()?)
+    }
+
+    /// A [`snapshot`](Self::snapshot) as [`Trace::from_bytes`] reads it, to pass to another process.
+    pub fn snapshot_bytes(&self) -> Result<Vec<u8>, Error> {
         let mut sink = self.sink();
         sink.flush();
         let mut bytes = match &sink.file {
@@ -92,7 +97,7 @@ impl Writer {
         if !sink.closed {
             frame::put_end(&mut bytes);
         }
-        Trace::from_bytes(&bytes)
+        Ok(bytes)
     }
 
     /// The bytes of a trace kept in memory.

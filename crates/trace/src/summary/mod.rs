@@ -286,7 +286,8 @@ impl Run {
         }
     }
 
-    pub(crate) fn described_args(&self) -> Vec<ArgSummary> {
+    /// Each argument's name, and its value in words.
+    pub fn described_args(&self) -> Vec<ArgSummary> {
         let params = self.definition().map(|kernel| kernel.params.as_slice()).unwrap_or_default();
         let describe = |(index, arg): (usize, &crate::Arg)| match params.get(index) {
             Some(param) => ArgSummary { name: param.name.clone(), value: arg.describe(&param.type_name) },

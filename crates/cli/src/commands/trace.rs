@@ -1,0 +1,239 @@
+//! `aoclsim trace`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use aoclsim_report::Rows;
+use aoclsim_trace::{DEFAULT_TOLERANCE, Run, Trace, words};
+use serde::Serialize;
+
+use crate::commands::compile::refuse_to_overwrite;
+use crate::failure::{Failure, Outcome, print};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Record a trace with `aoclsim run --trace FILE -- HOST`.
+
+Examples:
+  aoclsim trace summary run.trace
+  aoclsim trace locate run.trace --kernel matmul --item 70,33
+  aoclsim trace diff golden.trace run.trace --tolerance 5
+  aoclsim trace export run.trace --format perfetto -o run.pftrace
+  aoclsim trace report run.trace -o run.html")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show where the time went, what bounds each launch, and what each compute unit did
+    Summary {
+        file: PathBuf,
+        #[arg(long)]
+        json: bool,
+        /// Show every launch, however many there are
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show where a work-item ran, or what ran on a compute unit
+    Locate(Locate),
+    /// Compare two traces: dispatch exactly, times within a tolerance. Exits 1 if they differ
+    #[command(after_help = "\
+Examples:
+  aoclsim trace diff golden.trace run.trace
+  aoclsim trace diff golden.trace run.trace --accept")]
+    Diff {
+        /// The golden trace
+        expected: PathBuf,
+        /// The trace to check
+        actual: PathBuf,
+        /// How far a time may move, in either direction
+        #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_TOLERANCE, value_parser = percent, allow_hyphen_values = true)]
+        tolerance: f64,
+        /// Make ACTUAL the new golden trace [env: AOCLSIM_ACCEPT=1]
+        #[arg(long)]
+        accept: bool,
+    },
+    /// Convert a trace for Perfetto, a spreadsheet or a waveform viewer
+    Export {
+        file: PathBuf,
+        #[arg(long, ignore_case = true)]
+        format: Format,
+        /// The file to write, or - for stdout
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+        /// With csv, a row for each work-item instead of each work-group
+        #[arg(long, visible_alias = "work-items")]
+        items: bool,
+    },
+    /// Write an interactive report as one HTML file that works offline
+    Report {
+        file: PathBuf,
+        /// The file to write, or - for stdout
+        #[arg(short, long, value_name = "OUT.html")]
+        output: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  aoclsim trace locate run.trace --kernel matmul --item 70,33
+  aoclsim trace locate run.trace --kernel matmul --launch 1 --unit 2 --json")]
+#[command(group = clap::ArgGroup::new("subject").required(true))]
+struct Locate {
+    file: PathBuf,
+    #[arg(long, value_name = "NAME")]
+    kernel: String,
+    /// The work-item's global id
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = global_id, group = "subject", allow_hyphen_values = true)]
+    item: Option<[u64; 3]>,
+    /// List the work-groups that this compute unit ran
+    #[arg(long, visible_alias = "compute-unit", value_name = "N", group = "subject")]
+    unit: Option<u32>,
+    /// Which launch of the kernel, counted from 0 [default: 0]
+    #[arg(long, value_name = "N")]
+    launch: Option<usize>,
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Protobuf, for ui.perfetto.dev
+    Perfetto,
+    /// A row for each work-group
+    Csv,
+    /// Waveforms, for GTKWave
+    Vcd,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim_end_matches('%').parse().ok();
+    percent.filter(|value: &f64| value.is_finite() && *value >= 0.0).ok_or("give a percentage of 0 or more, such as 2.5")
+}
+
+fn global_id(text: &str) -> Result<[u64; 3], &'static str> {
+    let ids: Result<Vec<u64>, _> = text.trim_matches(['(', ')']).split(',').map(|id| id.trim().parse()).collect();
+    let ids = ids.ok().filter(|ids| ids.len() <= 3).ok_or("give one to three whole numbers, such as 70,33")?;
+    Ok(std::array::from_fn(|dimension| ids.get(dimension).copied().unwrap_or(0)))
+}
+
+pub fn run(args: Args) -> Outcome {
+    match args.command {
+        Command::Summary { file, json, all } => {
+            let summary = open(&file)?.summary();
+            match (json, all) {
+                (true, _) => print_json(&summary),
+                (false, true) => print(format!("{summary:#}")),
+                (false, false) => print(summary.to_string()),
+            }
+        }
+        Command::Locate(query) => locate(query),
+        Command::Diff { expected, actual, accept, .. } if accept || aoclsim_trace::accepting() => {
+            adopt(&actual, &expected)
+        }
+        Command::Diff { expected, actual, tolerance, .. } => diff(&expected, &actual, tolerance),
+        Command::Export { file, format, output, items } => {
+            if items && format != Format::Csv {
+                return Err(Failure::usage("--items goes only with --format csv"));
+            }
+            convert(file, &output, |trace, out| match format {
+                Format::Perfetto => aoclsim_report::write_perfetto(trace, out),
+                Format::Csv if items => aoclsim_report::write_csv(trace, Rows::WorkItems, out),
+                Format::Csv => aoclsim_report::write_csv(trace, Rows::WorkGroups, out),
+                Format::Vcd => aoclsim_report::write_vcd(trace, out),
+            })
+        }
+        Command::Report { file, output } => {
+            let title = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            convert(file, &output, |trace, out| aoclsim_report::write_html(trace, &title, out))
+        }
+    }
+}
+
+fn open(file: &Path) -> Result<Trace, Failure> {
+    let trace = Trace::open(file).map_err(Failure::usage)?;
+    if !trace.complete {
+        eprintln!("aoclsim: warning: {} is incomplete: its run was cut short, or is still going", file.display());
+    }
+    Ok(trace)
+}
+
+fn print_json(value: &impl Serialize) -> Outcome {
+    print(serde_json::to_string_pretty(value).map_err(Failure::failed)? + "\n")
+}
+
+fn locate(query: Locate) -> Outcome {
+    let trace = open(&query.file)?;
+    let run = trace.launch(&query.kernel, query.launch.unwrap_or(0)).map_err(Failure::usage)?;
+    if query.launch.is_none() && !query.json && trace.launch(&query.kernel, 1).is_ok() {
+        eprintln!("aoclsim: this is the first of several launches of {}; --launch picks another", query.kernel);
+    }
+    let Some(item) = query.item else { return list_groups(run, query.unit.unwrap_or(0), query.json) };
+    let location = run.locate(item).map_err(Failure::usage)?;
+    if query.json { print_json(&location) } else { print(location.to_string()) }
+}
+
+fn list_groups(run: &Run, unit: u32, json: bool) -> Outcome {
+    #[derive(Serialize)]
+    struct Listing {
+        compute_unit: u32,
+        busy_cycles: u64,
+        work_groups: Vec<aoclsim_trace::PlacedGroup>,
+    }
+
+    let work_groups: Vec<_> = run.groups_on(unit).map_err(Failure::usage)?.collect();
+    let busy_cycles = run.compute_units()[unit as usize].busy_cycles;
+    if json {
+        return print_json(&Listing { compute_unit: unit, busy_cycles, work_groups });
+    }
+    let mut rows = vec![["work-group", "first work-item", "start cycle", "end cycle"].map(String::from).to_vec()];
+    rows.extend(work_groups.iter().map(|group| {
+        let (id, first) = (words::point(group.work_group, run.work_dim), words::point(group.first_item, run.work_dim));
+        vec![id, first, words::count(group.start_cycle), words::count(group.end_cycle)]
+    }));
+    print(format!(
+        "compute unit {unit} ran {} of {}, and was busy for {} of {}\n{}",
+        words::count(work_groups.len() as u64),
+        words::counted(run.placement.len(), "work-group"),
+        words::count(busy_cycles),
+        words::counted(run.cycles, "cycle"),
+        words::table("  ", &[0, 1], &rows)
+    ))
+}
+
+fn diff(expected: &Path, actual: &Path, tolerance: f64) -> Outcome {
+    let actual = open(actual)?;
+    if !expected.exists() {
+        return Err(Failure::usage(format!("there is no {}; --accept makes it from this run", expected.display())));
+    }
+    let diff = open(expected)?.diff(&actual, tolerance);
+    print(diff.to_string())?;
+    Ok(if diff.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn adopt(actual: &Path, golden: &Path) -> Outcome {
+    let trace = Trace::open(actual).map_err(Failure::usage)?;
+    trace.accept_as(golden).map_err(Failure::usage)?;
+    print(format!("Accepted {} as {}.\n", actual.display(), golden.display()))
+}
+
+fn convert(file: PathBuf, output: &Path, write: impl FnOnce(&Trace, &mut dyn Write) -> io::Result<()>) -> Outcome {
+    let trace = open(&file)?;
+    refuse_to_overwrite(output, &[file])?;
+    let written = if output == Path::new("-") {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        write(&trace, &mut out).and_then(|()| out.flush())
+    } else {
+        aoclsim_trace::write_atomically(output, |out| write(&trace, out))
+    };
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::failed(format!("cannot write {}: {error}", output.display())))
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

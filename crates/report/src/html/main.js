@@ -1,0 +1,7 @@
+showHeader();
+showOverview();
+showTimeline();
+showGrid();
+showChannels();
+showSource();
+if (data.kernels.length) select(longestLaunch(data.kernels[0].kernel));

@@ -1,0 +1,75 @@
+// Decodes a launch's placement, as the trace crate's placement.rs encodes it, and finds work-items in it.
+
+/** Bounds the page's memory. Groups past this are left to `aoclsim trace locate`. */
+const MAX_GROUPS = 1 << 24;
+
+function groupsOf(launch) {
+  return (launch.groups ??= decodeGroups(launch));
+}
+
+function decodeGroups({ placement: { runs }, work_groups, compute_units }) {
+  const length = Math.min(work_groups, MAX_GROUPS);
+  const [unit, start, end] = [new Uint16Array(length), new Float64Array(length), new Float64Array(length)];
+  const history = compute_units.map(() => ({ start: 0, gap: 0, cycles: 0, groups: 0 }));
+  let at = 0;
+  const varint = () => {
+    let value = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = runs[at++] ?? 0;
+      value += (byte & 127) * scale;
+      if (byte < 128) return value;
+    }
+  };
+  const signed = (value) => (value % 2 ? -(value + 1) / 2 : value / 2);
+
+  for (let group = 0, next = 0; group < length; ) {
+    const [repeats, skipped, gap, cycles] = [runs[at++] + 1, varint(), signed(varint()), signed(varint())];
+    for (const last = Math.min(length, group + repeats); group < last; group++) {
+      unit[group] = (next + skipped) % history.length;
+      const past = history[unit[group]];
+      start[group] = past.start += past.gap += gap;
+      end[group] = past.start + (past.cycles += cycles);
+      past.groups++;
+      next = unit[group] + 1;
+    }
+  }
+  const onUnit = history.map((past) => new Uint32Array(past.groups));
+  for (let group = length - 1; group >= 0; group--) onUnit[unit[group]][--history[unit[group]].groups] = group;
+  return { length, unit, start, end, onUnit };
+}
+
+const numGroups = (launch) =>
+  launch.global_size.map((size, d) => Math.max(1, Math.ceil(size / Math.max(1, launch.local_size[d]))));
+const timeOf = (launch, cycle) => Math.min(launch.end_ns, launch.run_ns + (cycle * 1000) / launch.clock_mhz);
+
+function groupId(launch, index) {
+  const [width, height] = numGroups(launch);
+  return [index % width, Math.floor(index / width) % height, Math.floor(index / width / height)];
+}
+
+const firstItem = (launch, index) => groupId(launch, index).map((id, d) => launch.global_offset[d] + id * launch.local_size[d]);
+
+/** Where the work-item with this global id ran, or `{ problem }`. */
+function locate(launch, id) {
+  const relative = id.map((value, d) => value - launch.global_offset[d]);
+  const outside = relative.findIndex((value, d) => !(value >= 0 && value < launch.global_size[d]));
+  if (outside >= 0) {
+    const first = launch.global_offset[outside];
+    return { problem: `In dimension ${outside}, global ids run from ${first} to ${first + launch.global_size[outside] - 1}.` };
+  }
+  const group = relative.map((value, d) => Math.floor(value / launch.local_size[d]));
+  const local = relative.map((value, d) => value % launch.local_size[d]);
+  const [width, height] = numGroups(launch);
+  const index = (group[2] * height + group[1]) * width + group[0];
+  const groups = groupsOf(launch);
+  if (!(index < launch.work_groups)) return { problem: "The launch ended before this work-item's group ran." };
+  if (index >= groups.length) return { problem: "This group is past what the page holds. Use aoclsim trace locate." };
+  const [unit, start, end] = [groups.unit[index], groups.start[index], groups.end[index]];
+  return { id, group, local, index, unit, start, end, lane: local[0] % launch.simd };
+}
+
+function describeGroup(launch, index) {
+  const { unit, start, end } = groupsOf(launch);
+  return `${launch.kernel}, work-group ${point(launch, groupId(launch, index))}
+compute unit ${unit[index]}, cycles ${count(start[index])} to ${count(end[index])}`;
+}
