@@ -112,7 +112,9 @@ enum Format {
 
 fn percent(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim_end_matches('%').parse().ok();
-    percent.filter(|value: &f64| value.is_finite() && *value >= 0.0).ok_or("give a percentage of 0 or more, such as 2.5")
+    percent
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("give a percentage of 0 or more, such as 2.5")
 }
 
 fn global_id(text: &str) -> Result<[u64; 3], &'static str> {
