@@ -106,6 +106,21 @@ impl Recipe {
         self.units.iter().flat_map(|unit| std::iter::once(&unit.source).chain(&unit.includes))
     }
 
+    /// Takes in another part of the program. A unit that is already here, as when a library is named at both the
+    /// compile and the link step, is not repeated.
+    pub fn absorb(&mut self, part: Self) {
+        fn extend_with_new<T: PartialEq>(list: &mut Vec<T>, items: Vec<T>) {
+            for item in items {
+                if !list.contains(&item) {
+                    list.push(item);
+                }
+            }
+        }
+        self.fmax_mhz = self.fmax_mhz.or(part.fmax_mhz);
+        extend_with_new(&mut self.units, part.units);
+        extend_with_new(&mut self.library_functions, part.library_functions);
+    }
+
     /// The first unit's options, which set what holds for the whole design.
     pub fn options(&self) -> &[String] {
         self.units.first().map_or(&[], |unit| &unit.options)

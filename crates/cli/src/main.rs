@@ -1,21 +1,60 @@
-//! The `aoclsim` command.
+//! The `aoclsim` command, which is also `aoc` and `aocl` when a link gives it those names.
 
 mod commands;
 mod failure;
+mod sdk;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-/// A cycle-approximate FPGA board simulator for OpenCL.
+use crate::failure::{Failure, Outcome, print};
+
+/// A cycle-approximate FPGA board simulator for OpenCL
 #[derive(Parser)]
-#[command(name = "aoclsim", version)]
+#[command(name = "aoclsim", arg_required_else_help = true, args_conflicts_with_subcommands = true)]
+#[command(after_help = "\
+Examples:
+  aoclsim run --trace run.trace -- ./host    run an OpenCL host on the simulated board
+  aoclsim trace summary run.trace            see where the time went
+  aoclsim compile kernel.cl                  build kernel.aocx
+  eval \"$(aoclsim env)\" && make              build a project written for the vendor's SDK
+  aoclsim aocl diagnose                      test the installation
+
+`aoclsim COMMAND --help` has more.")]
 struct Cli {
+    /// Print the versions of aoclsim, OpenCL, clang and the MMD
+    #[arg(short = 'V', long)]
+    version: bool,
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
 }
 
 fn main() -> ExitCode {
     aoclsim_settings::init_logging();
-    Cli::parse().command.run().unwrap_or_else(|failure| failure.report("aoclsim"))
+    let args: Vec<PathBuf> = std::env::args_os().map(PathBuf::from).collect();
+    // The vendor's options follow no rule that clap knows, so it never sees them.
+    let tool =
+        |word: Option<&PathBuf>| sdk::TOOLS.into_iter().find(|(name, _)| word.is_some_and(|w| w.ends_with(name)));
+    let found = tool(args.first()).map(|tool| (tool, 1)).or_else(|| Some((tool(args.get(1))?, 2)));
+    match found {
+        Some(((name, run), skip)) => {
+            as_text(&args[skip..]).and_then(|args| run(&args)).unwrap_or_else(|f| f.report(name))
+        }
+        None => run(Cli::parse()).unwrap_or_else(|failure| failure.report("aoclsim")),
+    }
+}
+
+fn run(cli: Cli) -> Outcome {
+    match cli.command {
+        Some(command) => command.run(),
+        None if cli.version => print(commands::version::text()),
+        None => Err(Failure::usage(Cli::command().render_usage())),
+    }
+}
+
+fn as_text(args: &[PathBuf]) -> Result<Vec<String>, Failure> {
+    let text = |arg: &PathBuf| arg.to_str().map(str::to_owned).ok_or_else(|| format!("{} is not UTF-8", arg.display()));
+    args.iter().map(text).collect::<Result<_, _>>().map_err(Failure::usage)
 }

@@ -47,6 +47,8 @@ pub struct Settings {
     pub cache_dir: Option<PathBuf>,
     /// Where `aocl program` leaves its images. `None` if the user has no home directory.
     pub state_dir: Option<PathBuf>,
+    /// `None` for a place in the cache.
+    pub sdk_dir: Option<PathBuf>,
     /// The host wants the image that `aocl program` loaded, and no reprogramming.
     pub keep_programmed: bool,
 }
@@ -116,6 +118,7 @@ impl Settings {
                 _ => env.path(vars::CACHE_DIR).or_else(|| env.user_dir("XDG_CACHE_HOME", ".cache")),
             },
             state_dir: env.path(vars::STATE_DIR).or_else(|| env.user_dir("XDG_STATE_HOME", ".local/state")),
+            sdk_dir: env.path(vars::SDK_DIR),
             keep_programmed: vars::COMPILER_MODE.iter().any(|name| env.text(name).as_deref() == Some("3")),
         })
     }

@@ -34,6 +34,8 @@ pub const RETARGET: &str = "AOCLSIM_RETARGET";
 pub const CACHE_DIR: &str = "AOCLSIM_CACHE_DIR";
 /// Where `aocl program` keeps the images that it loaded.
 pub const STATE_DIR: &str = "AOCLSIM_STATE_DIR";
+/// Where to make the tree that stands in for the vendor's SDK.
+pub const SDK_DIR: &str = "AOCLSIM_SDK_DIR";
 /// A level (`error`, `warn`, `info`, `debug`, `trace`, `off`), or a list of `crate=level`.
 pub const LOG: &str = "AOCLSIM_LOG";
 /// The directory of the executables and libraries, for programs that link the Rust crates.

@@ -103,8 +103,13 @@ impl Toolchain {
         }
         // The source of each unit is already settled, so macros and include paths given now must not change it.
         let late = options.words.iter().filter(|word| !["-D", "-U", "-I"].iter().any(|flag| word.starts_with(flag)));
-        for unit in &mut recipe.units {
-            unit.options.extend(late.clone().cloned());
+        if let Some(first) = recipe.units.first_mut() {
+            let new: Vec<_> = late.filter(|word| !first.options.contains(word)).cloned().collect();
+            first.options.extend(new);
+        }
+        // An object remembers the libraries that it was compiled with. A linked part already holds them.
+        for object in parts.iter().filter(|part| part.stage == Stage::Object) {
+            add_libraries(&mut recipe, &Options::from_words(object.recipe.options())?)?;
         }
         add_libraries(&mut recipe, options)?;
         self.make(recipe, Stage::Executable, board)
@@ -227,8 +232,7 @@ fn add_libraries(recipe: &mut Recipe, options: &Options) -> Result<(), Error> {
                 path.display()
             ))
         })?;
-        recipe.units.extend(library.recipe.units);
-        recipe.library_functions.extend(library.recipe.library_functions);
+        recipe.absorb(library.recipe);
     }
     Ok(())
 }

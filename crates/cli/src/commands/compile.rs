@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use aoclsim_aocx::{File, Image};
+use aoclsim_aocx::{File, Image, MAX_IMAGE_BYTES};
 use aoclsim_settings::{Settings, vars};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Built, Error, MAX_SOURCE_BYTES, Options, Toolchain, read_limited, write_atomically};
@@ -51,14 +51,14 @@ pub fn run(args: Args) -> Outcome {
 
     let image = finish(Toolchain::new(settings()?).portable().build(read_sources(&args.sources)?, &options, &board))?;
     write(&output, &image.to_aocx())?;
+    print(format!("{}: {}\n", output.display(), summary(&image)))
+}
+
+/// The image's kernels and board, in a phrase.
+pub fn summary(image: &Image) -> String {
     let kernels = image.build.iter().flat_map(|build| &build.design.kernels).map(|kernel| kernel.name.as_str());
     let kernels = kernels.collect::<Vec<_>>().join(", ");
-    print(format!(
-        "{}: {} for {}\n",
-        output.display(),
-        if kernels.is_empty() { "no kernels" } else { &kernels },
-        board.name
-    ))
+    format!("{} for {}", if kernels.is_empty() { "no kernels" } else { &kernels }, image.recipe.board)
 }
 
 pub fn settings() -> Result<&'static Settings, Failure> {
@@ -84,6 +84,10 @@ pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Fail
 
 pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
     read_limited(path, limit).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn read_image(path: &Path) -> Result<Image, Failure> {
+    Image::read(&read(path, MAX_IMAGE_BYTES)?).map_err(|error| Failure::usage(format!("{}: {error}", path.display())))
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {

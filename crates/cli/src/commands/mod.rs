@@ -1,23 +1,46 @@
 //! A module for each command.
 
 pub mod compile;
+mod completions;
+mod env;
+mod flags;
+mod register;
+pub mod run;
 pub mod trace;
+pub mod version;
 
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run an OpenCL host on the simulated board
+    Run(run::Args),
     /// Compile kernels to an .aocx image
     Compile(compile::Args),
     /// Read, query, compare and convert the trace of a run
     Trace(trace::Args),
+    /// Print the shell variables that make aoclsim the FPGA SDK
+    Env(env::Args),
+    /// The vendor's offline compiler; see `aoclsim aoc -help`
+    Aoc,
+    /// The vendor's utility; see `aoclsim aocl help`
+    Aocl,
+    /// Show the simulated board to every OpenCL program on this machine
+    Register(register::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
         match self {
+            Self::Run(args) => run::run(args),
             Self::Compile(args) => compile::run(args),
             Self::Trace(args) => trace::run(args),
+            Self::Env(args) => env::run(args),
+            Self::Aoc | Self::Aocl => unreachable!("`main` runs the vendor's tools, and they are here for the help"),
+            Self::Register(args) => register::run(args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }

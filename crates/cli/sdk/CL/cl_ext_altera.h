@@ -1,0 +1,2 @@
+/* The former name of cl_ext_intelfpga.h. */
+#include "cl_ext_intelfpga.h"

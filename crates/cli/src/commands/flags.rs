@@ -1,0 +1,103 @@
+//! The flags that set up the board, each of which stands for a variable.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use aoclsim_settings::{MAX_BOARDS, Settings, join_defines, vars};
+use aoclsim_timing::Board;
+
+use crate::commands::compile::load_board;
+use crate::failure::Failure;
+use crate::sdk::Variables;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// A board that `aoclsim boards` lists, or a file that describes one [env: AOCLSIM_BOARD]
+    #[arg(long, value_name = "NAME|FILE")]
+    board: Option<String>,
+    /// How many boards there are [default: 1] [env: AOCLSIM_BOARDS]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_BOARDS)))]
+    boards: Option<u32>,
+    /// The kernel clock [default: the image's, or the board's typical clock] [env: AOCLSIM_FMAX]
+    #[arg(long, value_name = "MHZ")]
+    fmax: Option<f64>,
+    /// Host threads that run kernels; simulated times do not depend on it [default: all] [env: AOCLSIM_THREADS]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Record the run, for `aoclsim trace` [env: AOCLSIM_TRACE]
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Record every register access too [env: AOCLSIM_TRACE_REGISTERS=1]
+    #[arg(long)]
+    trace_registers: bool,
+    /// Report memory errors and races in kernels [env: AOCLSIM_CHECK=1]
+    #[arg(long)]
+    check: bool,
+    /// What the host's clocks count while it waits for the board [default: host] [env: AOCLSIM_CLOCK]
+    #[arg(long, value_parser = ["host", "simulated"], ignore_case = true)]
+    clock: Option<String>,
+    /// The kind of OpenCL device that a board claims to be [default: accelerator] [env: AOCLSIM_DEVICE_TYPE]
+    #[arg(long, value_name = "TYPE", value_parser = ["accelerator", "gpu", "cpu"], ignore_case = true)]
+    device_type: Option<String>,
+    /// Stop any launch that takes longer [env: AOCLSIM_CYCLE_LIMIT]
+    #[arg(long, value_name = "CYCLES")]
+    cycle_limit: Option<u64>,
+    /// Define a macro in every program, even one loaded as an image [env: AOCLSIM_DEFINES]
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Rebuild an image made for another board, instead of refusing it [env: AOCLSIM_RETARGET=1]
+    #[arg(long)]
+    retarget: bool,
+}
+
+impl Flags {
+    /// The variables to add to the environment, and the settings that result, checked before any host meets them.
+    pub fn resolve(&self) -> Result<(Variables, Settings), Failure> {
+        let text = |value: Option<&dyn ToString>| value.map(|value| OsString::from(value.to_string()));
+        let flag = |set: bool| set.then(|| OsString::from("1"));
+        let defines = (!self.defines.is_empty()).then(|| join_defines(self.defines.iter().map(String::as_str)));
+        let given = [
+            (vars::BOARD, self.board.clone().map(Into::into)),
+            (vars::BOARDS, text(self.boards.as_ref().map(|n| n as _))),
+            (vars::FMAX, text(self.fmax.as_ref().map(|n| n as _))),
+            (vars::THREADS, text(self.threads.as_ref().map(|n| n as _))),
+            (vars::TRACE, self.trace.clone().map(Into::into)),
+            (vars::TRACE_REGISTERS, flag(self.trace_registers)),
+            (vars::CHECK, flag(self.check)),
+            (vars::CLOCK, self.clock.clone().map(Into::into)),
+            (vars::DEVICE_TYPE, self.device_type.clone().map(Into::into)),
+            (vars::CYCLE_LIMIT, text(self.cycle_limit.as_ref().map(|n| n as _))),
+            (vars::DEFINES, defines.map(Into::into)),
+            (vars::RETARGET, flag(self.retarget)),
+        ];
+        let mut variables: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let given = |name: &str| variables.iter().find(|(other, _)| *other == name).map(|(_, value)| value.clone());
+        let settings =
+            Settings::from_lookup(|name| given(name).or_else(|| std::env::var_os(name))).map_err(|error| {
+                Failure::usage(match given(error.variable) {
+                    Some(_) => {
+                        format!("{} cannot be {}: it must be {}", flag_of(error.variable), error.value, error.expected)
+                    }
+                    None => error.to_string(),
+                })
+            })?;
+        load_board(settings.board.as_deref())?;
+
+        // The host may change its directory before it opens the board.
+        let board_file = settings.board.as_deref().filter(|name| Board::named(name).is_none()).map(Path::new);
+        for (name, path) in [(vars::BOARD, board_file), (vars::TRACE, settings.trace.as_deref())] {
+            if let Some(path) = path.and_then(|path| std::path::absolute(path).ok()) {
+                variables.retain(|(other, _)| *other != name);
+                variables.push((name, path.into()));
+            }
+        }
+        Ok((variables, settings))
+    }
+}
+
+fn flag_of(variable: &str) -> String {
+    match variable {
+        vars::DEFINES => "-D".to_owned(),
+        _ => format!("--{}", variable.trim_start_matches("AOCLSIM_").to_lowercase().replace('_', "-")),
+    }
+}

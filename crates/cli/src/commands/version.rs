@@ -1,0 +1,23 @@
+//! `aoclsim --version`.
+
+use std::process::Command;
+
+use aoclsim_settings::RELEASE;
+use aoclsim_toolchain::SDK_VERSION;
+
+pub fn text() -> String {
+    let clang = clang_version().unwrap_or_else(|| "19, not installed (built images run without it)".to_owned());
+    let (major, minor) = SDK_VERSION;
+    format!(
+        "aoclsim {RELEASE}\nOpenCL 1.2\nOpenCL C 1.2\nclang {clang}\nMMD {}\nStands in for FPGA SDK {major}.{minor}\n",
+        "20.3"
+    )
+}
+
+/// The version of the clang that compiles kernels, if it is installed.
+pub fn clang_version() -> Option<String> {
+    ["clang-19", "/usr/lib/llvm-19/bin/clang"].into_iter().find_map(|clang| {
+        let output = Command::new(clang).arg("-dumpversion").output().ok().filter(|output| output.status.success())?;
+        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    })
+}

@@ -1,0 +1,238 @@
+//! `aoc`, the vendor's offline compiler, with the options of its old and new releases.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use aoclsim_aocx::Image;
+use aoclsim_settings::{RELEASE, vars};
+use aoclsim_timing::Board;
+use aoclsim_toolchain::{Options, SDK_VERSION, Toolchain};
+
+use super::{library, reports};
+use crate::commands::compile::{
+    default_output, finish, load_board, read_image, read_sources, refuse_to_overwrite, settings, write,
+};
+use crate::failure::{Failure, Outcome, print};
+
+const HELP: &str = "\
+aoc: aoclsim's stand-in for the offline compiler of the Intel(R) FPGA SDK for OpenCL(TM)
+
+Usage: aoc [OPTION...] FILE.cl...    build an .aocx image; several sources are compiled as one
+       aoc [OPTION...] FILE.aoco...  link objects, or finish an .aocr
+       aoc -c FILE.xml               package the C model of an RTL function
+
+Options take one dash or two, and a value after `=` or a space.
+  -o FILE                      the output [default: the first input's name, in this directory]
+  -c, -rtl                     stop at an .aoco or an .aocr
+  -board=NAME                  a board that -list-boards shows, or a file that describes one
+  -board-package=DIR           seek the board in DIR/hardware/NAME/board_spec.xml too
+  -march=emulator              build the same image, without the report folder
+  -fmax=MHZ                    the kernel clock
+  -no-interleaving=default     keep banks contiguous, for CL_CHANNEL_n_INTELFPGA
+  -fp-relaxed, -fpc            allow reordered and fused floating-point arithmetic
+  -D, -U, -I, -cl-...          as for clBuildProgram
+  -L DIR -l NAME.aoclib        use a library from `aocl library create`
+  -v, -report                  say what was built; print each kernel's loops and memory accesses
+  -list-boards, -version, -help
+Options that only steer synthesis, such as -seed, -high-effort and -profile, are accepted.
+";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Step {
+    Object,
+    Rtl,
+    #[default]
+    Image,
+}
+
+#[derive(Default)]
+struct Invocation {
+    inputs: Vec<PathBuf>,
+    output: Option<PathBuf>,
+    step: Step,
+    list_boards: bool,
+    options: Options,
+}
+
+pub fn run(args: &[String]) -> Outcome {
+    let mut call = Invocation::default();
+    let mut words = args.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        let Some(name) = word.strip_prefix("--").or(word.strip_prefix('-')) else {
+            call.inputs.extend((!word.is_empty()).then(|| word.into()));
+            continue;
+        };
+        match name {
+            "h" | "help" => return print(HELP),
+            "V" | "version" => return print(version()),
+            "list-boards" => call.list_boards = true,
+            "c" => call.step = Step::Object,
+            "rtl" => call.step = Step::Rtl,
+            "o" => {
+                call.output = Some(words.next().ok_or_else(|| Failure::usage("the option `-o` needs a value"))?.into())
+            }
+            _ => match (call.options.push(word, &mut words), word.strip_prefix("-o")) {
+                (Ok(()), _) => {}
+                // Only now, so that a misspelt `-opt-arg` is not taken for the name of a file.
+                (Err(_), Some(path)) if path.starts_with('=') || path.contains(['.', '/']) => {
+                    call.output = Some(path.strip_prefix('=').unwrap_or(path).into());
+                }
+                (Err(error), _) => return Err(Failure::usage(error)),
+            },
+        }
+    }
+    if call.list_boards { print(board_list(&call.options)?) } else { call.build() }
+}
+
+/// Scripts cut the number from the one line that has the word "Build".
+fn version() -> String {
+    let (major, minor) = SDK_VERSION;
+    format!(
+        "aoclsim {RELEASE}, standing in for the Intel(R) FPGA SDK for OpenCL(TM), 64-Bit Offline Compiler\n\
+         Version {major}.{minor}.0 Build 0 Pro Edition\n"
+    )
+}
+
+/// Scripts take the line after the first as the installed board, so the one that a build would use leads.
+fn board_list(options: &Options) -> Result<String, Failure> {
+    let default = choose_board(None, options.board_package.as_deref())?;
+    let others = Board::built_in().filter(|board| board.name != default.name);
+    let entry = |board: Board| {
+        let memories: Vec<_> = board.memories.iter().map(|memory| memory.name.as_str()).collect();
+        format!(
+            "  {}\n     Simulated by aoclsim: {}\n     Memories: {}\n\n",
+            board.name,
+            board.description,
+            memories.join(", ")
+        )
+    };
+    Ok(format!("Board list:\n{}", std::iter::once(default.clone()).chain(others).map(entry).collect::<String>()))
+}
+
+impl Invocation {
+    fn has(&self, word: &str) -> bool {
+        self.options.words.iter().any(|other| other == word)
+    }
+
+    fn build(&self) -> Outcome {
+        let first = self.inputs.first().ok_or_else(|| Failure::usage("no input file; `aoc -help` shows the usage"))?;
+        let output = self.output_path(first);
+        refuse_to_overwrite(&output, &self.inputs)?;
+        if first.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
+            if self.step != Step::Object || self.inputs.len() > 1 {
+                return Err(Failure::usage("an RTL specification is packaged alone: aoc -c FILE.xml -o FILE.aoco"));
+            }
+            return library::package(first, &output, &self.options);
+        }
+
+        let is_built =
+            |path: &&PathBuf| ["aoco", "aocr", "aoclib"].iter().any(|e| path.extension() == Some(OsStr::new(e)));
+        let (built, sources): (Vec<_>, Vec<_>) = self.inputs.iter().partition(is_built);
+        let sources: Vec<_> = sources.into_iter().cloned().collect();
+        let mut parts = built.into_iter().map(|path| read_image(path)).collect::<Result<Vec<_>, _>>()?;
+        let earlier = match parts.first() {
+            Some(part) => Options::from_words(part.recipe.options()).map_err(Failure::usage)?,
+            None => Options::default(),
+        };
+        let board = choose_board(
+            self.options.board.as_deref().or(earlier.board.as_deref()),
+            self.options.board_package.as_deref().or(earlier.board_package.as_deref()),
+        )?;
+
+        let toolchain = Toolchain::new(settings()?).portable();
+        let image = if parts.is_empty() && self.step != Step::Object {
+            finish(toolchain.build(read_sources(&sources)?, &self.options, &board))?
+        } else {
+            if !sources.is_empty() {
+                parts.insert(0, finish(toolchain.compile(read_sources(&sources)?, Vec::new(), &self.options, &board))?);
+            }
+            match self.step {
+                Step::Object if sources.is_empty() || parts.len() > 1 => {
+                    return Err(Failure::usage("-c takes sources, not what is already compiled"));
+                }
+                Step::Object => parts.remove(0),
+                _ => finish(toolchain.link(&parts, &self.options, &board))?,
+            }
+        };
+        write(&output, &image.to_aocx())?;
+        if self.has("-v") {
+            print(format!(
+                "aoc: aoclsim {RELEASE} built {} for the simulated board {}\n",
+                output.display(),
+                board.name
+            ))?;
+        }
+        self.report(image, &output, &toolchain, &board)
+    }
+
+    fn report(&self, image: Image, output: &Path, toolchain: &Toolchain, board: &Board) -> Outcome {
+        let asked = self.has("-report");
+        let image = match self.step {
+            // An object may be part of a program, and then there is nothing to report yet.
+            Step::Object if asked => toolchain.link(&[image], &self.options, board).ok().map(|built| built.image),
+            Step::Object => None,
+            _ => Some(image),
+        };
+        let Some(image) = image else { return Ok(ExitCode::SUCCESS) };
+        let report = reports::Report::new(&image, board);
+        if asked || !self.has("-march=emulator") {
+            report.write_folder(&output.with_extension(""))?;
+        }
+        print(if asked { report.text() } else { "" })
+    }
+
+    /// The vendor's compiler adds the extension that `-o` leaves out.
+    fn output_path(&self, first_input: &Path) -> PathBuf {
+        let extension = match self.step {
+            Step::Object => "aoco",
+            Step::Rtl => "aocr",
+            Step::Image => "aocx",
+        };
+        match &self.output {
+            None => default_output(first_input, extension),
+            Some(path) if ["aoco", "aocr", "aocx"].iter().any(|e| path.extension() == Some(OsStr::new(e))) => {
+                path.clone()
+            }
+            Some(path) => path.with_added_extension(extension),
+        }
+    }
+}
+
+/// A board that we know or that the package describes; failing that, the one that the user chose for the simulator.
+fn choose_board(name: Option<&str>, package: Option<&str>) -> Result<Board, Failure> {
+    let chosen = settings()?.board.as_deref();
+    let variants = package.map(|package| Path::new(package).join("hardware"));
+    let Some(name) = name else {
+        let package_name = package.and_then(|package| package.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+        return match (chosen, package_name.and_then(Board::named), variants.as_deref().and_then(first_variant)) {
+            (None, Some(board), _) => Ok(board),
+            (None, None, Some(spec)) => Board::load(spec).map_err(Failure::usage),
+            _ => load_board(chosen),
+        };
+    };
+    if Board::named(name).is_some() || Path::new(name).is_file() {
+        return load_board(Some(name));
+    }
+    if let Some(spec) = variants.map(|dir| dir.join(name).join("board_spec.xml")).filter(|spec| spec.is_file()) {
+        return Board::load(spec).map_err(Failure::usage);
+    }
+    if chosen.is_none() {
+        return Err(Failure::usage(format!(
+            "unknown board `{name}`; the boards are {}.\nTo build for one of them without editing the build, or for a \
+             board file or board_spec.xml of your own, set {}=NAME|FILE",
+            Board::NAMES.join(", "),
+            vars::BOARD
+        )));
+    }
+    let board = load_board(chosen)?;
+    if !board.answers_to(name) {
+        eprintln!("aoc: note: `{name}` is unknown, so {} decides: building for {}", vars::BOARD, board.name);
+    }
+    Ok(board)
+}
+
+fn first_variant(hardware: &Path) -> Option<PathBuf> {
+    let specs = std::fs::read_dir(hardware).ok()?.flatten().map(|variant| variant.path().join("board_spec.xml"));
+    specs.filter(|spec| spec.is_file()).min()
+}

@@ -1,0 +1,67 @@
+//! The folder that the vendor's compiler leaves beside an image. Scripts read or copy its files, so each is there,
+//! holding what we model and no more.
+
+use std::path::Path;
+
+use aoclsim_aocx::Image;
+use aoclsim_settings::RELEASE;
+use aoclsim_timing::Board;
+
+use crate::commands::compile::write;
+use crate::failure::Failure;
+
+pub struct Report {
+    text: String,
+    board: String,
+    family: &'static str,
+    clock_mhz: f64,
+    clock_source: &'static str,
+}
+
+impl Report {
+    pub fn new(image: &Image, board: &Board) -> Self {
+        Self {
+            text: crate::commands::compile::summary(image) + "\n",
+            board: board.name.clone(),
+            family: board.family.name(),
+            clock_mhz: image.recipe.fmax_mhz.unwrap_or(board.kernel_mhz),
+            clock_source: if image.recipe.fmax_mhz.is_some() { "the one asked for" } else { "typical of this board" },
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn write_folder(&self, folder: &Path) -> Result<(), Failure> {
+        if folder.exists() && !folder.is_dir() {
+            eprintln!("aoc: warning: no reports were written, as {} is a file", folder.display());
+            return Ok(());
+        }
+        let Self { text, board, family, clock_mhz, clock_source } = self;
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let origin = format!("Written by aoclsim {RELEASE}. Nothing was synthesised, and area is not modelled.\n");
+        let clock = format!(
+            "Actual clock freq: {clock_mhz}\nKernel fmax: {clock_mhz}\nThis clock is an assumption: it is {clock_source}.\n"
+        );
+        let files = [
+            ("acl_quartus_report.txt".to_owned(), format!("{clock}{origin}")),
+            ("top.fit.summary".to_owned(), format!("Family : {family}\n{origin}")),
+            ("quartus_sh_compile.log".to_owned(), origin.clone()),
+            (format!("{name}.area"), origin.clone()),
+            (format!("{name}.log"), format!("{origin}\n{text}")),
+            ("reports/report.html".to_owned(), page(&format!("{name} on {board}"), &origin, text)),
+        ];
+        files.iter().try_for_each(|(path, contents)| write(&folder.join(path), contents.as_bytes()))
+    }
+}
+
+fn page(title: &str, note: &str, text: &str) -> String {
+    let [title, note, text] = [title, note, text].map(|text| text.replace('&', "&amp;").replace('<', "&lt;"));
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{title}</title>\n\
+         <style>:root {{ color-scheme: light dark; font-family: system-ui, sans-serif; margin: 2rem }}</style>\n\
+         <h1>{title}</h1>\n<p>{note}For the timeline of a run, see <code>aoclsim trace report</code>.</p>\n\
+         <pre>{text}</pre>\n</html>\n"
+    )
+}
