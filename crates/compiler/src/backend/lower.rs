@@ -138,9 +138,8 @@ impl<'a> Lowering<'a> {
         builder.locate_as(marker);
         let left = builder.sub(builder.load(Type::i32(), self.fuel), marker.operand(1));
         builder.store(left, self.fuel);
-        let branch = builder.branch(builder.compare(IntPredicate::LLVMIntSLT, left, Value::i32(0)), refuel, after);
-        let weights = [Value::metadata_string("branch_weights"), Value::i32(1), Value::i32(POLL_INTERVAL.into())];
-        branch.set_metadata("prof", Some(Value::node(&weights)));
+        let runs_out = builder.compare(IntPredicate::LLVMIntSLT, left, Value::i32(0));
+        builder.branch(runs_out, refuel, after).mark_first_target_rare();
 
         builder.move_to_end(refuel);
         self.publish_counts(&builder);

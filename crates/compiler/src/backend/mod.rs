@@ -15,9 +15,12 @@ mod locals;
 mod lower;
 mod markers;
 mod polls;
+mod shifts;
 mod sites;
 mod spmd;
 mod ssa;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 use std::sync::Once;
@@ -72,7 +75,7 @@ pub struct Native {
 }
 
 /// Puts private arrays in registers where unrolling allows, and turns short branches into selects.
-const SIMPLIFY: &str = "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,\
+const SIMPLIFY: &str = "function(simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop(loop-rotate,indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     adce,loop-simplify)";
 
@@ -101,6 +104,7 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     for &(kernel, function, ..) in &kernels {
         harden::run(&module, function, &Sites::new(design, kernel));
         ids::expand(function, kernel);
+        shifts::run(&module, function);
         unroll::choose(function);
     }
     module.run_passes_for(SIMPLIFY, &machine)?;

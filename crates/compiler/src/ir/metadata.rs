@@ -110,6 +110,12 @@ impl Value {
         (line != 0).then_some(SourcePosition { file, line, column })
     }
 
+    /// Tells the optimiser that a conditional branch's condition seldom holds.
+    pub fn mark_first_target_rare(self) {
+        let weights = [Value::metadata_string("branch_weights"), Value::i32(1), Value::i32(2000)];
+        self.set_metadata("prof", Some(Value::node(&weights)));
+    }
+
     /// The hints on the branch that closes a loop.
     pub fn loop_hints(self) -> Vec<LoopHint> {
         let hint = |entry: Value| {

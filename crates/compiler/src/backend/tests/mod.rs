@@ -1,0 +1,207 @@
+//! Runs native code directly, with and without vectors, and compares it with plain Rust and with itself.
+
+mod harness;
+mod random;
+
+use harness::{Program, noise};
+
+/// Runs `k(global uint *out, global const uint *in, uint n)` on both targets, and checks `out` against `expected`.
+#[track_caller]
+fn check(source: &str, groups: u32, local: [u32; 2], n: u32, expected: impl Fn(&[u32], usize) -> u32) {
+    let input = noise();
+    let items = (groups * local[0] * local[1]) as usize;
+    let [vector, scalar] = Program::both(source).map(|program| program.run("k", groups, local, n));
+    assert_eq!(vector.output[..items], (0..items).map(|item| expected(&input, item)).collect::<Vec<_>>());
+    assert_eq!(vector, scalar);
+}
+
+const HEAD: &str = "kernel void k(global uint *out, global const uint *in, uint n)";
+
+#[test]
+fn a_reduction_meets_at_barriers_in_a_loop() {
+    let source = format!(
+        "{HEAD} {{
+            local uint sums[64];
+            uint me = get_local_id(0), own = in[get_global_id(0)];
+            sums[me] = own;
+            for (uint step = 1; step < get_local_size(0); step *= 2) {{
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (me % (2 * step) == 0 && me + step < get_local_size(0)) sums[me] += sums[me + step];
+            }}
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = sums[0] - own;
+        }}"
+    );
+    for size in [1, 7, 8, 27, 64] {
+        check(&source, 3, [size as u32, 1], 0, |input, item| {
+            let others = (item / size * size..).take(size).filter(|&other| other != item);
+            others.fold(0, |sum, other| input[other].wrapping_add(sum))
+        });
+    }
+}
+
+#[test]
+fn private_arrays_belong_to_their_work_item_across_barriers() {
+    let source = format!(
+        "{HEAD} {{
+            uint id = get_global_id(1) * get_global_size(0) + get_global_id(0), words[9];
+            union {{ uchar bytes[8]; uint word; }} mixed;
+            for (uint i = 0; i < n; i++) {{ words[i] = in[id] + i; mixed.bytes[i % 8] = id + i % 8; }}
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[id] = words[id % n] ^ mixed.word;
+        }}"
+    );
+    check(&source, 2, [11, 3], 9, |input, id| {
+        input[id].wrapping_add(id as u32 % 9) ^ u32::from_le_bytes([0, 1, 2, 3].map(|byte| (id + byte) as u8))
+    });
+}
+
+#[test]
+fn restrict_does_not_hide_what_others_wrote_before_a_barrier() {
+    let source = "kernel void k(global uint *restrict out, global const uint *restrict in, uint n) {
+        uint me = get_local_id(0);
+        out[me] = 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (me == n) for (uint i = 0; i < 16; i++) out[i] = in[i];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[me] += 1;
+    }";
+    check(source, 1, [16, 1], 9, |input, item| input[item].wrapping_add(1));
+}
+
+#[test]
+fn work_items_that_return_early_do_not_hold_up_a_barrier() {
+    let source = format!(
+        "{HEAD} {{
+            local uint shared[32];
+            uint me = get_local_id(0);
+            out[me] = 7;
+            if (me >= n) return;
+            shared[me] = in[me];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[me] = shared[n - 1 - me];
+        }}"
+    );
+    check(&source, 1, [29, 1], 13, |input, item| if item < 13 { input[12 - item] } else { 7 });
+}
+
+#[test]
+fn an_index_that_wraps_in_an_inactive_lane_is_harmless() {
+    let source = format!(
+        "{HEAD} {{
+            uint id = get_global_id(0), sum = 0;
+            if (id >= n) sum += in[id - n];
+            if (id <= n) sum += in[n - id];
+            out[id] = sum + in[2 * id] + in[3 * id + 1] + ((global const uchar *)in)[id];
+        }}"
+    );
+    check(&source, 1, [32, 1], 3, |input, id| {
+        let near = input[id.abs_diff(3)].wrapping_mul(if id == 3 { 2 } else { 1 });
+        let byte = input[id / 4].to_le_bytes()[id % 4];
+        near.wrapping_add(input[2 * id]).wrapping_add(input[3 * id + 1]).wrapping_add(byte.into())
+    });
+}
+
+#[test]
+fn division_is_exact_and_never_traps() {
+    let source = format!(
+        "{HEAD} {{
+            uint id = get_global_id(0), a = in[id], b = (in[id + 1] >> id % 32) | 1;
+            out[id + 512] = a / (id % 2) + (int)(0x80000000 + id % 2) / -(int)(id % 3) + (ulong)a % (id % 2 + n);
+            out[id] = a / b + a % b + (int)a / (int)b + (int)a % (int)b + (uint)(((ulong)a << 9) / b);
+        }}"
+    );
+    check(&source, 2, [64, 1], 0, |input, id| {
+        let (a, b) = (input[id], (input[id + 1] >> (id % 32)) | 1);
+        let signed = (a as i32).wrapping_div(b as i32).wrapping_add((a as i32).wrapping_rem(b as i32));
+        (a / b + a % b).wrapping_add(signed as u32).wrapping_add(((u64::from(a) << 9) / u64::from(b)) as u32)
+    });
+}
+
+#[test]
+fn atomics_count_every_active_lane() {
+    let source = format!(
+        "{HEAD} {{
+            local uint bins[4], total, largest;
+            uint me = get_local_id(0);
+            bins[me % 4] = total = largest = 0;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            atomic_inc(&bins[in[me] % 4]);
+            if (me % 3) {{ atomic_add(&total, me); atomic_max(&largest, in[me]); }}
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[me] = bins[me % 4] + total + largest;
+        }}"
+    );
+    check(&source, 1, [43, 1], 0, |input, me| {
+        let active = || (0..43).filter(|item| item % 3 != 0);
+        let in_bin = input[..43].iter().filter(|&&value| value as usize % 4 == me % 4).count();
+        active().map(|item| input[item]).max().unwrap().wrapping_add((in_bin + active().sum::<usize>()) as u32)
+    });
+}
+
+#[test]
+fn a_vector_may_be_misaligned() {
+    let source = format!(
+        "{HEAD} {{
+            uint id = get_global_id(0);
+            *(global uint8 *)(out + 8 * id + 1) = *(global const uint8 *)(in + 8 * id + 3) + n;
+            out[0] = in[2] + n;
+        }}"
+    );
+    check(&source, 1, [8, 1], 5, |input, item| input[item + 2].wrapping_add(5));
+}
+
+#[test]
+fn shift_registers_keep_their_meaning_as_windows() {
+    // Both directions, a step of several elements, rows shifted together, structs, and ends that keep their value.
+    let source = format!(
+        "typedef struct {{ uint low, high; }} pair;
+        {HEAD} {{
+            uint up[300] = {{0}}, down[100] = {{0}}, rows[3][70] = {{0}};
+            pair pairs[64] = {{0}};
+            for (uint t = 0; t < n; t++) {{
+                #pragma unroll
+                for (int i = 299; i > 0; i--) up[i] = up[i - 1];
+                for (int i = 0; i < 96; i++) down[i] = down[i + 4];
+                for (int i = 0; i < 69; i++) for (int r = 0; r < 3; r++) rows[r][i] = rows[r][i + 1];
+                for (int i = 0; i < 63; i++) pairs[i] = pairs[i + 1];
+                up[0] += in[t];
+                down[99] += 1;
+                rows[t % 3][69] = t;
+                pairs[63].low = t;
+                out[t] = up[299] + down[3 + t % 2 * 4] + rows[1][0] + pairs[10].low + pairs[10].high;
+            }}
+        }}"
+    );
+    const STEPS: usize = 3000;
+    let input = noise();
+    let expected = |t: usize| {
+        let up = input[..(t + 1).saturating_sub(299)].iter().fold(0u32, |sum, &value| sum.wrapping_add(value));
+        let down = (t + 1 + t % 2).saturating_sub(24);
+        let row = (0..(t + 1).saturating_sub(69)).rfind(|t| t % 3 == 1).unwrap_or(0);
+        up.wrapping_add((down + row + t.saturating_sub(53)) as u32)
+    };
+    for program in Program::both(&source) {
+        let run = program.run("k", 1, [1, 1], STEPS as u32);
+        assert_eq!(run.output[..STEPS], (0..STEPS).map(expected).collect::<Vec<_>>());
+        assert!(program.private_bytes("k") > 4 * 4096, "each array has room to slide");
+    }
+}
+
+#[test]
+fn only_loops_that_may_never_end_poll() {
+    let polls = |body: &str| Program::both(&format!("{HEAD} {{ {body} }}")).map(|p| p.run("k", 1, [8, 1], 100_000).polls);
+    assert_eq!(polls("uint x = 1; for (uint i = 0; i < n; i++) x = x * x + 1; out[0] = x;"), [0, 0]);
+    assert!(polls("uint x = 0; while (x * 3 != n * 3) x += in[0] | 1 ? 1 : 2, x ^= 0 * x; out[0] = x;").iter().all(|&polls| polls > 0));
+}
+
+#[test]
+fn random_kernels_give_the_same_results_and_counts_in_vectors() {
+    let number = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().unwrap());
+    let first = number("RANDOM_KERNELS_FROM", 0);
+    for seed in first..first + number("RANDOM_KERNELS", 24) {
+        let (source, local) = random::kernel(seed);
+        let [vector, scalar] = Program::both(&source).map(|program| program.run("k", 2, local, 3 + seed as u32 % 5));
+        assert!(vector.output == scalar.output && vector.counts == scalar.counts, "seed {seed}, {local:?}:\n{source}");
+    }
+}
