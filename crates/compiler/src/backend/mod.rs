@@ -80,8 +80,7 @@ const SIMPLIFY: &str = "function(simplifycfg,sroa,early-cse,instcombine<no-verif
     adce,loop-simplify)";
 
 /// The form that the divergence analysis expects.
-const CANONICALISE: &str =
-    "function(scalarizer<load-store>,instsimplify,adce,lower-switch,mergereturn,loop-simplify,lcssa)";
+const CANONICALISE: &str = "function(scalarizer,instsimplify,adce,lower-switch,mergereturn,loop-simplify,lcssa)";
 
 /// Restores SSA after vectorising, and drops what is dead before barriers would make it cost memory.
 const TIDY: &str = "function(mem2reg,instsimplify,early-cse,adce,simplifycfg,lcssa)";
@@ -165,7 +164,7 @@ fn set_llvm_options() {
     static SET: Once = Once::new();
     SET.call_once(|| {
         // Code that the optimiser finds undefined must trap, not run on into the next function.
-        let options = ["aoclsim", "-trap-unreachable"].map(c_string);
+        let options = ["aoclsim", "-trap-unreachable", "-scalarize-load-store"].map(c_string);
         let pointers = options.each_ref().map(|option| option.as_ptr());
         llvm!(support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr()));
     });

@@ -23,12 +23,15 @@ pub fn run(module: &Module, function: Value) {
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg, &cfg.dominators());
     let mut nests = Vec::new();
-    let mut replaced = HashSet::new();
+    let mut replaced = HashSet::<usize>::new();
     for current in &loops.all {
         if replaced.contains(&current.header) {
             continue;
         }
-        let (Some(preheader), Some((exit, moves))) = (current.preheader(&cfg).filter(|&block| cfg.successors[block].len() == 1), moves::trace(module, &cfg, current)) else {
+        let (Some(preheader), Some((exit, moves))) = (
+            current.preheader(&cfg).filter(|&block| cfg.successors[block].len() == 1),
+            moves::trace(module, &cfg, current),
+        ) else {
             continue;
         };
         let shifts: Option<Vec<Shift>> = moves.iter().map(Shift::new).collect();
@@ -85,7 +88,9 @@ impl Shift {
             _ => (leader, if distance == leader { lead + 1 } else { lead - 1 }),
         });
         let agreeing = offsets().map(distance_of).filter(|&distance| distance == candidate).count();
-        let slides = moves.sources.len() >= FEWEST_ELEMENTS && 2 * agreeing >= moves.sources.len() && stays_in_sight(moves.array);
+        let slides = moves.sources.len() >= FEWEST_ELEMENTS
+            && 2 * agreeing >= moves.sources.len()
+            && stays_in_sight(moves.array);
         let distance = if slides { candidate } else { 0 };
 
         let mut exceptions: Vec<(i64, i64, Source)> = Vec::new();

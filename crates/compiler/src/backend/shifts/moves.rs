@@ -59,8 +59,18 @@ fn is_understood(instruction: Value) -> bool {
         opcode => matches!(
             opcode,
             Some(
-                LLVMPHI | LLVMBr | LLVMICmp | LLVMSelect | LLVMGetElementPtr | LLVMAdd | LLVMSub | LLVMMul | LLVMShl
-                | LLVMSExt | LLVMZExt | LLVMTrunc
+                LLVMPHI
+                    | LLVMBr
+                    | LLVMICmp
+                    | LLVMSelect
+                    | LLVMGetElementPtr
+                    | LLVMAdd
+                    | LLVMSub
+                    | LLVMMul
+                    | LLVMShl
+                    | LLVMSExt
+                    | LLVMZExt
+                    | LLVMTrunc
             )
         ),
     }
@@ -190,7 +200,8 @@ impl Machine<'_> {
             self.arrays.push(Moves { array, element_bytes: bytes, sources });
         }
         let moves = self.arrays.iter_mut().find(|moves| moves.array == array)?;
-        let index = usize::try_from(offset / bytes).ok().filter(|_| moves.element_bytes == bytes && offset % bytes == 0)?;
+        let index =
+            usize::try_from(offset / bytes).ok().filter(|_| moves.element_bytes == bytes && offset % bytes == 0)?;
         Some((array, moves.sources.get_mut(index)?))
     }
 }

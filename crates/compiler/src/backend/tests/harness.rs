@@ -91,8 +91,10 @@ impl Program {
         let mut run = Run { output: vec![0; WORDS], counts: Vec::new(), polls: 0 };
         let input = noise();
         let args = [run.output.as_mut_ptr() as u64, input.as_ptr() as u64, n.into()];
-        let services: Vec<*const ()> =
-            Services::NAMES.iter().map(|&name| if name == "poll" { poll as *const () } else { std::ptr::null() }).collect();
+        let services: Vec<*const ()> = Services::NAMES
+            .iter()
+            .map(|&name| if name == "poll" { poll as *const () } else { std::ptr::null() })
+            .collect();
         // The line beyond each arena shows whether the kernel kept to what it asked for.
         let arena = |bytes: u64| vec![Line([0xa5; 128]); bytes.div_ceil(128) as usize + 1];
         let mut local = arena(self.design.kernels[index].local_bytes);

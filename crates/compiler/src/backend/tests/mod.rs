@@ -190,9 +190,10 @@ fn shift_registers_keep_their_meaning_as_windows() {
 
 #[test]
 fn only_loops_that_may_never_end_poll() {
-    let polls = |body: &str| Program::both(&format!("{HEAD} {{ {body} }}")).map(|p| p.run("k", 1, [8, 1], 100_000).polls);
+    let polls =
+        |body: &str| Program::both(&format!("{HEAD} {{ {body} }}")).map(|p| p.run("k", 1, [8, 1], 100_000).polls);
     assert_eq!(polls("uint x = 1; for (uint i = 0; i < n; i++) x = x * x + 1; out[0] = x;"), [0, 0]);
-    assert!(polls("uint x = 0; while (x * 3 != n * 3) x += in[0] | 1 ? 1 : 2, x ^= 0 * x; out[0] = x;").iter().all(|&polls| polls > 0));
+    assert!(polls("uint x = 0; while (x != 3 * n) x += in[x % 7] ? 3 : 1; out[0] = x;").iter().all(|&polls| polls > 0));
 }
 
 #[test]

@@ -82,7 +82,12 @@ impl Generator {
             4 if !self.has_barriers && self.dice.below(2) == 0 => {
                 format!("if ({}) {};", self.condition(), self.dice.pick(&["return", "goto done"]))
             }
-            2..=6 => format!("{} {} {};", self.dice.pick(&["a", "b", "u", "v"]), self.dice.pick(&["=", "+=", "^="]), self.expression(2)),
+            2..=6 => format!(
+                "{} {} {};",
+                self.dice.pick(&["a", "b", "u", "v"]),
+                self.dice.pick(&["=", "+=", "^="]),
+                self.expression(2)
+            ),
             7 | 8 => format!("if ({}) {{ {} }}", self.condition(), self.statements(depth - 1, false)),
             9 => {
                 let [then, otherwise] = [(); 2].map(|()| self.statements(depth - 1, false));
@@ -91,7 +96,10 @@ impl Generator {
             10 => format!("if (n & 1) {{ {} }}", self.statements(depth - 1, together)),
             11 => {
                 let [first, second] = [(); 2].map(|()| self.statements(0, false));
-                format!("switch ({} % 4) {{ case 0: {first} case 2: {second} break; case 3: u++; }}", self.expression(1))
+                format!(
+                    "switch ({} % 4) {{ case 0: {first} case 2: {second} break; case 3: u++; }}",
+                    self.expression(1)
+                )
             }
             choice => {
                 // Only an outermost loop may hold a barrier, and then nothing jumps out of it.
@@ -120,7 +128,9 @@ impl Generator {
             0 if self.loops > 0 => format!("i{}", self.dice.below(self.loops)),
             0..=3 => self.dice.pick(&["a", "b", "u", "v", "u", "v", "n", "id", "3u"]).to_owned(),
             4 => format!("in[{} % 4096]", self.expression(depth - 1)),
-            5 => format!("in[{} + {} % 64]", self.dice.pick(&["id", "id * 2", "id * 3", "500 - id"]), self.expression(0)),
+            5 => {
+                format!("in[{} + {} % 64]", self.dice.pick(&["id", "id * 2", "id * 3", "500 - id"]), self.expression(0))
+            }
             6 => format!("own[{} % 5]", self.expression(depth - 1)),
             7 => format!("((global const ushort *)in)[id + {} % 9]", self.expression(0)) + " * 1u",
             8 => format!("({} ? {} : {})", self.condition(), self.expression(depth - 1), self.expression(depth - 1)),
