@@ -23,8 +23,13 @@ macro_rules! files {
 }
 
 /// Paths below the root, with their contents.
-const FILES: &[&[(&str, &str)]] = &[files!("../../sdk/CL/" => "host/include/CL/":
-        "cl.h" "cl_ext.h" "cl_ext_altera.h" "cl_ext_intelfpga.h" "opencl.h" "cl.hpp" "cl2.hpp" "opencl.hpp")];
+const FILES: &[&[(&str, &str)]] = &[
+    files!("../../sdk/CL/" => "host/include/CL/":
+        "cl.h" "cl_ext.h" "cl_ext_altera.h" "cl_ext_intelfpga.h" "opencl.h" "cl.hpp" "cl2.hpp" "opencl.hpp"),
+    files!("../../sdk/AOCLUtils/" => "examples_aoc/common/inc/AOCLUtils/":
+        "aocl_utils.h" "opencl.h" "options.h" "scoped_ptrs.h"),
+    files!("../../sdk/AOCLUtils/" => "examples_aoc/common/src/AOCLUtils/": "opencl.cpp" "options.cpp"),
+];
 
 /// Links within the tree, for the other places where projects look.
 const ALIASES: &[(&str, &str)] = &[

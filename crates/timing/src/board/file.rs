@@ -67,7 +67,12 @@ impl Board {
             return Err(BoardError::Unknown { name: shown });
         }
         let bytes = std::fs::read(path).map_err(|source| BoardError::Unreadable { path: shown.clone(), source })?;
-        Self::from_toml(&String::from_utf8_lossy(&bytes), &shown)
+        let text = String::from_utf8_lossy(&bytes);
+        if super::spec::is_xml(&text) {
+            let invalid = |problem| BoardError::Invalid { origin: shown.clone(), problem };
+            return Self::from_toml(&super::spec::to_toml(&text).map_err(invalid)?, &shown);
+        }
+        Self::from_toml(&text, &shown)
     }
 
     /// Parses a description; `origin` names it in errors.

@@ -1,6 +1,7 @@
 //! Board descriptions.
 
 mod file;
+mod spec;
 mod transfer;
 
 use serde::{Deserialize, Serialize};

@@ -34,6 +34,7 @@ Usage: aocl COMMAND
 pub fn run(args: &[String]) -> Outcome {
     let Some((command, rest)) = args.split_first() else { return Err(Failure::usage(format!("no command\n\n{HELP}"))) };
     match command.trim_start_matches('-') {
+        "v" | "verbose" | "noverbose" => run(rest),
         "help" | "h" => print(HELP),
         "version" => {
             let (major, minor) = SDK_VERSION;

@@ -1,0 +1,159 @@
+//! The vendor's `board_spec.xml`. It states the memories; the rest comes from a built-in board of the same family.
+
+use roxmltree::{Document, Node, ParsingOptions};
+
+use super::{Board, Family, Memory};
+
+/// Real files have a few hundred.
+const MAX_NODES: u32 = 10_000;
+/// The parser recurses once per level, and the caller's stack may be small.
+const PARSER_STACK_BYTES: usize = 64 << 20;
+
+/// How the part numbers of each family start.
+const PART_PREFIXES: [(&str, Family); 6] = [
+    ("5c", Family::CycloneV),
+    ("5s", Family::StratixV),
+    ("10a", Family::Arria10),
+    ("10c", Family::Arria10),
+    ("1s", Family::Stratix10),
+    // Agilex has the registered routing of Stratix 10.
+    ("ag", Family::Stratix10),
+];
+
+pub(super) fn is_xml(text: &str) -> bool {
+    text.trim_start_matches('\u{feff}').trim_start().starts_with('<')
+}
+
+/// The board file that says the same.
+pub(super) fn to_toml(xml: &str) -> Result<String, String> {
+    std::thread::scope(|scope| {
+        let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, || parse(xml));
+        parser.map_err(|error| error.to_string())?.join().map_err(|_| "the XML parser failed".to_owned())?
+    })
+}
+
+fn parse(xml: &str) -> Result<String, String> {
+    let limits = ParsingOptions { nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+    let xml = xml.trim_start_matches('\u{feff}');
+    // Some board packages have blank lines before the declaration. Blanking it keeps the line numbers.
+    let xml = xml.replacen("<?xml ", "<?pre ", 1);
+    let document = Document::parse_with_options(&xml, limits).map_err(|error| error.to_string())?;
+    let root = document.root_element();
+    if !root.has_tag_name("board") {
+        return Err(format!("a board_spec.xml starts with <board>, not <{}>", root.tag_name().name()));
+    }
+    let name = attribute(root, "name")?;
+    let mut board = Board::named(name).map_or_else(|| same_family(root), Ok)?;
+    board.evidence = format!("Memories from a board_spec.xml; all else as for {}.", board.name);
+    board.description = format!("{} board, from its board_spec.xml", board.family.name());
+    board.name = name.to_owned();
+    board.aliases.clear();
+
+    // The others are windows on the host's memory.
+    let on_board = |memory: &Node| memory.attribute("allocation_type").is_none_or(|kinds| kinds.contains("device"));
+    let mut memories: Vec<_> = children(root, "global_mem").filter(on_board).collect();
+    memories.sort_by_key(|memory| memory.attribute("default") != Some("1"));
+    if memories.is_empty() {
+        return Err("the board has no <global_mem>".to_owned());
+    }
+    board.memories = memories.into_iter().map(|node| memory(node, &board.memories[0])).collect::<Result<_, _>>()?;
+    Ok(board.to_toml())
+}
+
+fn same_family(root: Node) -> Result<Board, String> {
+    let device = children(root, "device").next().ok_or("the board has no <device>")?;
+    let part = attribute(device, "device_model")?.to_ascii_lowercase();
+    let family = PART_PREFIXES.iter().find(|(prefix, _)| part.starts_with(prefix)).map(|(_, family)| *family);
+    Board::built_in().find(|board| Some(board.family) == family).ok_or_else(|| {
+        problem(
+            device,
+            format!("{part} is no Cyclone V, Stratix V, Arria 10, Stratix 10 or Agilex; write a board file"),
+        )
+    })
+}
+
+fn memory(node: Node, like: &Memory) -> Result<Memory, String> {
+    let ports: Vec<_> = children(node, "interface").collect();
+    let port = *ports.first().ok_or_else(|| problem(node, "<global_mem> has no <interface>".to_owned()))?;
+    let narrow = |name| u32::try_from(number(port, name)?).map_err(|_| problem(port, format!("`{name}` is too large")));
+    let mut bank_bytes = u64::MAX;
+    for port in &ports {
+        bank_bytes = bank_bytes.min(number(*port, "size")?);
+    }
+    let (banks, word_bytes) = (ports.len() as u32, narrow("width")?.div_ceil(8));
+    let stated = |name| node.attribute(name).map(|_| number(node, name)).transpose();
+    Ok(Memory {
+        name: node.attribute("name").unwrap_or(&like.name).to_owned(),
+        banks,
+        bank_mib: bank_bytes >> 20,
+        interleave_bytes: stated("interleaved_bytes")?.unwrap_or(like.interleave_bytes),
+        word_bytes,
+        // The bandwidth is in MB/s, for all banks together.
+        controller_mhz: number(node, "max_bandwidth")? as f64 / (f64::from(banks) * f64::from(word_bytes)),
+        burst_words: narrow("maxburst")?,
+        ..like.clone()
+    })
+}
+
+fn children<'a, 'input>(node: Node<'a, 'input>, name: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
+    node.children().filter(move |child| child.has_tag_name(name))
+}
+
+fn attribute<'a>(node: Node<'a, '_>, name: &str) -> Result<&'a str, String> {
+    node.attribute(name)
+        .map(str::trim)
+        .ok_or_else(|| problem(node, format!("<{}> has no `{name}`", node.tag_name().name())))
+}
+
+fn number(node: Node, name: &str) -> Result<u64, String> {
+    let text = attribute(node, name)?.to_ascii_lowercase();
+    let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    value
+        .ok()
+        .filter(|&value| value > 0)
+        .ok_or_else(|| problem(node, format!("`{name}` is {text}, not a number above 0")))
+}
+
+fn problem(node: Node, what: String) -> String {
+    format!("line {}: {what}", node.document().text_pos_at(node.range().start).row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SPEC: &str = r#"
+<?xml version="1.0"?>
+<board version="19.1" name="lab_card">
+  <device device_model="1SG280HU2F50E2VG_dm.xml"/>
+  <global_mem name="host" max_bandwidth="30000" allocation_type="host, shared">
+    <interface width="512" maxburst="16" size="0x1000000000000"/>
+  </global_mem>
+  <global_mem name="QDR" max_bandwidth="4400"><interface width="64" maxburst="1" size="0x800000"/></global_mem>
+  <global_mem name="DDR" max_bandwidth="38400" interleaved_bytes="4096" default="1">
+    <interface width="512" maxburst="16" address="0x0" size="0x100000000"/>
+    <interface width="512" maxburst="16" address="0x100000000" size="0x100000000"/>
+  </global_mem>
+</board>"#;
+
+    #[test]
+    fn the_memories_come_from_the_file_and_the_rest_from_the_family() {
+        let board = Board::from_toml(&to_toml(SPEC).unwrap(), "spec").unwrap();
+        assert_eq!((board.name.as_str(), board.family), ("lab_card", Family::Stratix10));
+        let [ddr, qdr] = board.memories.as_slice() else { panic!("{:?}", board.memories) };
+        assert_eq!((ddr.banks, ddr.bank_mib, ddr.interleave_bytes, ddr.controller_mhz), (2, 4096, 4096, 300.0));
+        assert_eq!((qdr.name.as_str(), qdr.base, qdr.word_bytes), ("QDR", 8 << 30, 8));
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_line() {
+        let message = |from, to| to_toml(&SPEC.replace(from, to)).unwrap_err();
+        assert_eq!(message("38400", "fast"), "line 9: `max_bandwidth` is fast, not a number above 0");
+        assert!(message("1SG280", "xcu250").starts_with("line 4: xcu250"));
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        assert!(to_toml(&"<a>".repeat(100_000)).unwrap_err().contains("limit"));
+    }
+}
