@@ -5,7 +5,7 @@ use llvm_sys::LLVMAtomicRMWBinOp;
 use super::shapes::{Shape, Shapes};
 use super::widen::Widener;
 use crate::backend::ssa::copy_instruction;
-use crate::ir::{Module, Type, Value, llvm};
+use crate::ir::{IntPredicate, Module, Opcode, Type, Value, llvm};
 
 /// How the lanes' addresses lie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub enum Pattern {
     Reversed,
     /// A few elements apart, so that loading what lies between beats a gather.
     Spaced(u32),
+    /// By arithmetic such as `id % width` or `min(x, last)`, which in most warps comes out consecutive.
+    Computed,
     Scattered,
 }
 
@@ -29,6 +31,11 @@ impl Pattern {
                 spacing @ 2..=4 => Pattern::Spaced(spacing as u32),
                 _ => Pattern::Scattered,
             },
+            Shape::Varying
+                if varying_index(module, shapes, access).is_some_and(|(index, _)| is_arithmetic(shapes, index, 6)) =>
+            {
+                Pattern::Computed
+            }
             _ => Pattern::Scattered,
         }
     }
@@ -36,41 +43,48 @@ impl Pattern {
 
 impl Widener<'_> {
     pub fn load(&self, load: Value) -> Value {
-        let builder = &self.builder;
-        let (ty, pointer) = (load.ty().vector(self.shapes.width), load.operand(0));
-        let masked = |name, address: Value, mask| {
-            like(builder.intrinsic(name, &[ty, address.ty()], &[address, Value::i32(1), mask, ty.zero()]), load)
-        };
-        match Pattern::of(self.module, self.shapes, load) {
+        let loaded = match Pattern::of(self.module, self.shapes, load) {
             pattern @ (Pattern::Consecutive | Pattern::Reversed) => {
                 let address = self.lowest_address(load, pattern);
-                let whole = || Some(like(builder.load_unaligned(ty, address), load));
-                let part = |mask| Some(masked("llvm.masked.load", address, self.ordered(mask, pattern)));
-                let loaded = match self.mask {
-                    // AVX2 has masks only for elements of 32 bits and more.
-                    Some(mask) if ty.bits() >= 32 => part(mask),
-                    _ => self.whole_or_part(whole, part),
-                };
-                self.ordered(loaded.expect("a load has a result"), pattern)
+                self.load_run(load, address, pattern).map(|run| self.ordered(run, pattern))
             }
-            Pattern::Spaced(spacing) if self.mask.is_none() => self.load_spaced(load, spacing),
-            _ if self.mask.is_none() && !matches!(ty.bits(), 32 | 64) => self.each_lane(load).unwrap_or(ty.zero()),
-            _ => {
-                let all = Type::bool().vector(self.shapes.width).constant(1);
-                masked("llvm.masked.gather", self.vector(pointer), self.mask.unwrap_or(all))
+            Pattern::Spaced(spacing) if self.mask.is_none() => Some(self.load_spaced(load, spacing)),
+            Pattern::Computed => {
+                let run = |address| self.load_run(load, address, Pattern::Consecutive);
+                self.run_if_consecutive(load, run, || self.gather(load))
             }
-        }
+            _ => self.gather(load),
+        };
+        loaded.unwrap_or(load.ty().vector(self.shapes.width).zero())
     }
 
     pub fn store(&self, store: Value) {
-        let builder = &self.builder;
-        let pattern = Pattern::of(self.module, self.shapes, store);
-        if !matches!(pattern, Pattern::Consecutive | Pattern::Reversed) {
-            self.each_lane(store);
-            return;
+        match Pattern::of(self.module, self.shapes, store) {
+            pattern @ (Pattern::Consecutive | Pattern::Reversed) => {
+                self.store_run(store, self.lowest_address(store, pattern), pattern)
+            }
+            Pattern::Computed => {
+                let run = |address| self.store_run(store, address, Pattern::Consecutive);
+                self.run_if_consecutive(store, run, || self.each_lane(store))
+            }
+            _ => self.each_lane(store),
+        };
+    }
+
+    /// Loads neighbouring elements, in the order of memory.
+    fn load_run(&self, load: Value, address: Value, pattern: Pattern) -> Option<Value> {
+        let ty = load.ty().vector(self.shapes.width);
+        let part = |mask| Some(self.masked_load("llvm.masked.load", load, address, self.ordered(mask, pattern)));
+        match self.mask {
+            // AVX2 has masks only for elements of 32 bits and more.
+            Some(mask) if ty.bits() >= 32 => part(mask),
+            _ => self.whole_or_part(|| Some(like(self.builder.load_unaligned(ty, address), load)), part),
         }
-        let (value, address) =
-            (self.ordered(self.vector(store.operand(0)), pattern), self.lowest_address(store, pattern));
+    }
+
+    fn store_run(&self, store: Value, address: Value, pattern: Pattern) -> Option<Value> {
+        let builder = &self.builder;
+        let value = self.ordered(self.vector(store.operand(0)), pattern);
         let whole = || {
             like(builder.store_unaligned(value, address), store);
             None
@@ -83,7 +97,45 @@ impl Widener<'_> {
             like(builder.intrinsic("llvm.masked.store", &[value.ty(), address.ty()], &arguments), store);
             None
         };
-        self.whole_or_part(whole, part);
+        self.whole_or_part(whole, part)
+    }
+
+    fn gather(&self, load: Value) -> Option<Value> {
+        if self.mask.is_none() && !matches!(load.ty().bits(), 32 | 64) {
+            return self.each_lane(load);
+        }
+        let mask = self.mask.unwrap_or(Type::bool().vector(self.shapes.width).constant(1));
+        Some(self.masked_load("llvm.masked.gather", load, self.vector(load.operand(0)), mask))
+    }
+
+    fn masked_load(&self, intrinsic: &str, load: Value, address: Value, mask: Value) -> Value {
+        let ty = load.ty().vector(self.shapes.width);
+        like(self.builder.intrinsic(intrinsic, &[ty, address.ty()], &[address, Value::i32(1), mask, ty.zero()]), load)
+    }
+
+    /// Looks at the indexes as the code runs. `run` gets the first lane's address.
+    fn run_if_consecutive(
+        &self,
+        access: Value,
+        run: impl FnOnce(Value) -> Option<Value>,
+        otherwise: impl FnOnce() -> Option<Value>,
+    ) -> Option<Value> {
+        let builder = &self.builder;
+        let pointer = access.address().expect("this is an access");
+        let (index, narrow) = varying_index(self.module, self.shapes, access).expect("the pattern has an index");
+        // An inactive lane's index may be poison.
+        let indexes = builder.freeze(self.vector(narrow));
+        let first = builder.extract(indexes, Value::i32(0));
+        let expected = builder.add(builder.splat(first, self.shapes.width), self.steps(first.ty(), 1));
+        let consecutive = self.all(builder.equal(indexes, expected));
+        // A run may not cross the point where a 32-bit index wraps, signed or not.
+        let low_bits = builder.and(first, first.ty().constant(i32::MAX.into()));
+        let room = first.ty().constant(i64::from(i32::MAX) - i64::from(self.shapes.width));
+        let consecutive = builder.and(consecutive, builder.compare(IntPredicate::LLVMIntULT, low_bits, room));
+
+        let first = if index == narrow { first } else { builder.cast(index.opcode()?, first, index.ty()) };
+        let address = self.address(pointer, |operand| if operand == index { first } else { self.scalar(operand) });
+        self.either_way(consecutive, || run(address), otherwise)
     }
 
     /// An atomic whose result is unused.
@@ -129,26 +181,68 @@ impl Widener<'_> {
     }
 
     /// Most masks turn out full, as under `if (i < n)`, and masked moves are slow.
-    fn whole_or_part(&self, whole: impl Fn() -> Option<Value>, part: impl Fn(Value) -> Option<Value>) -> Option<Value> {
-        let Some(mask) = self.mask else { return whole() };
-        let builder = &self.builder;
-        let [full, partial, after] = [(); 3].map(|()| builder.block().function().append_block(""));
+    fn whole_or_part(
+        &self,
+        whole: impl FnOnce() -> Option<Value>,
+        part: impl FnOnce(Value) -> Option<Value>,
+    ) -> Option<Value> {
+        match self.mask {
+            Some(mask) => self.either_way(self.all(mask), whole, || part(mask)),
+            None => whole(),
+        }
+    }
+
+    fn all(&self, mask: Value) -> Value {
         let bits = self.bits(mask);
-        builder.branch(builder.equal(bits, bits.ty().constant(-1)), full, partial);
+        self.builder.equal(bits, bits.ty().constant(-1))
+    }
+
+    /// Writes an `if` and its `else`, and joins their results if they have any.
+    fn either_way(
+        &self,
+        condition: Value,
+        then: impl FnOnce() -> Option<Value>,
+        otherwise: impl FnOnce() -> Option<Value>,
+    ) -> Option<Value> {
+        let builder = &self.builder;
+        let [first, second, after] = [(); 3].map(|()| builder.block().function().append_block(""));
+        builder.branch(condition, first, second);
         let finish = |result: Option<Value>| {
             let from = builder.block();
             builder.jump(after);
             result.zip(Some(from))
         };
-        builder.move_to_end(full);
-        let first = finish(whole());
-        builder.move_to_end(partial);
-        let second = finish(part(mask));
+        builder.move_to_end(first);
+        let first = finish(then());
+        builder.move_to_end(second);
+        let second = finish(otherwise());
         builder.move_to_end(after);
-        let ways = first.zip(second)?;
-        let result = builder.phi(ways.0.0.ty());
-        [ways.0, ways.1].into_iter().for_each(|(value, from)| result.add_incoming(value, from));
+        let ways = [first?, second?];
+        let result = builder.phi(ways[0].0.ty());
+        ways.into_iter().for_each(|(value, from)| result.add_incoming(value, from));
         Some(result)
+    }
+}
+
+/// The one index by which an access's address varies, if it counts elements of the accessed size, and that index
+/// before any widening.
+fn varying_index(module: &Module, shapes: &Shapes, access: Value) -> Option<(Value, Value)> {
+    let pointer = access.address().filter(|pointer| pointer.is(Opcode::LLVMGetElementPtr))?;
+    let mut varying = module.address_terms(pointer).1.into_iter().filter(|&(index, _)| !shapes.is_uniform(index));
+    let (index, scale) = varying.next()?;
+    let counts_elements = 8 * scale == i64::from(access.accessed_type()?.bits());
+    let widened = index.is(Opcode::LLVMSExt) || index.is(Opcode::LLVMZExt);
+    let narrow = if widened { index.operand(0) } else { index };
+    (counts_elements && varying.next().is_none() && shapes.is_uniform(pointer.operand(0)) && narrow.ty().bits() >= 32)
+        .then_some((index, narrow))
+}
+
+/// Whether an index comes from the ids by arithmetic alone, looking `depth` operations back.
+fn is_arithmetic(shapes: &Shapes, value: Value, depth: u32) -> bool {
+    match value.opcode() {
+        _ if shapes.of(value) != Shape::Varying || depth == 0 => true,
+        Some(Opcode::LLVMLoad | Opcode::LLVMFPToSI | Opcode::LLVMFPToUI) => false,
+        _ => value.operands().into_iter().all(|operand| is_arithmetic(shapes, operand, depth - 1)),
     }
 }
 

@@ -124,7 +124,8 @@ impl<'a> Widener<'a> {
         self.define(instruction, forms);
     }
 
-    fn steps(&self, ty: Type, stride: i64) -> Value {
+    /// `0, stride, 2 * stride, …`.
+    pub fn steps(&self, ty: Type, stride: i64) -> Value {
         Value::constant_vector(
             &(0..self.shapes.width.into()).map(|lane: i64| ty.constant(lane * stride)).collect::<Vec<_>>(),
         )
@@ -166,7 +167,7 @@ impl<'a> Widener<'a> {
     }
 
     /// Repeats a `getelementptr` on other operands.
-    fn address(&self, original: Value, operand_for: impl Fn(Value) -> Value) -> Value {
+    pub fn address(&self, original: Value, operand_for: impl Fn(Value) -> Value) -> Value {
         let base = operand_for(original.operand(0));
         if !self.shapes.is_interleaved(original) {
             let indexes: Vec<Value> = original.operands().into_iter().skip(1).map(operand_for).collect();

@@ -66,7 +66,7 @@ impl Generator {
         match self.dice.below(if depth == 0 { 7 } else { 15 }) {
             0 => format!("own[{} % 5] = {};", self.expression(1), self.expression(1)),
             1 => match self.dice.below(4) {
-                0 => format!("out[256 + id] += {};", self.expression(1)),
+                0 => format!("out[256 + (id + n * 4) % 128] += {};", self.expression(1)),
                 1 => format!("out[1023 - id] ^= {};", self.expression(1)),
                 2 => format!("((global uchar *)out)[4096 + id] += {};", self.expression(1)),
                 _ => format!("out[2048 + id * 4 + {} % 4] = {};", self.expression(1), self.expression(1)),
@@ -129,7 +129,11 @@ impl Generator {
             0..=3 => self.dice.pick(&["a", "b", "u", "v", "u", "v", "n", "id", "3u"]).to_owned(),
             4 => format!("in[{} % 4096]", self.expression(depth - 1)),
             5 => {
-                format!("in[{} + {} % 64]", self.dice.pick(&["id", "id * 2", "id * 3", "500 - id"]), self.expression(0))
+                format!(
+                    "in[{} + {} % 64]",
+                    self.dice.pick(&["id", "id * 2", "id * 3", "500 - id", "id % (n * 4)", "min(id, 21u)"]),
+                    self.expression(0)
+                )
             }
             6 => format!("own[{} % 5]", self.expression(depth - 1)),
             7 => format!("((global const ushort *)in)[id + {} % 9]", self.expression(0)) + " * 1u",
