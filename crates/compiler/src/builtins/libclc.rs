@@ -1,4 +1,4 @@
-//! The transcendental functions, which come from libclc.
+//! The rarer transcendental functions, which come from libclc.
 //!
 //! Debian has no libclc for a generic target, but the one for 64-bit PTX uses nothing of that target. Only its scalar
 //! functions are used.
@@ -37,18 +37,14 @@ const FUNCTIONS: &[&str] = &[
     "cospi",
     "erf",
     "erfc",
-    "exp",
     "exp10",
-    "exp2",
     "expm1",
     "fmod",
     "hypot",
     "ilogb",
     "lgamma",
-    "log",
     "log10",
     "log1p",
-    "log2",
     "logb",
     "pow",
     "pown",
@@ -59,7 +55,6 @@ const FUNCTIONS: &[&str] = &[
     "sinh",
     "sinpi",
     "tan",
-    "tanh",
     "tanpi",
     "tgamma",
 ];

@@ -1,13 +1,14 @@
 //! OpenCL C's built-in functions.
 //!
 //! Their bodies are generated on demand for the overloads that a program uses, so an unused one costs nothing. Only
-//! the transcendental functions come from a library, libclc, which is read only when one of them is called.
+//! the rarer transcendental functions come from a library, libclc, which is read only when one of them is called.
 //!
 //! Functions that touch memory or ask about the work-item are defined early, by [`define_impure`]. The others stay
 //! calls in the normal form, where the analysis knows them by name, until [`link`].
 
 mod atomics;
 mod convert;
+mod elementary;
 mod expr;
 mod float;
 mod geometric;
@@ -54,8 +55,15 @@ impl<'a> Call<'a> {
 type Family = for<'a> fn(&Call<'a>) -> Option<Expr<'a>>;
 
 const IMPURE: &[Family] = &[work_item::define, memory::define, atomics::define];
-const PURE: &[Family] =
-    &[integer::define, float::define, relational::define, geometric::define, convert::define, libclc::define];
+const PURE: &[Family] = &[
+    integer::define,
+    float::define,
+    relational::define,
+    geometric::define,
+    convert::define,
+    elementary::define,
+    libclc::define,
+];
 
 /// Whether a declared function is a built-in one that this module can define.
 pub fn provides(function: Value) -> bool {
@@ -73,8 +81,10 @@ pub fn define_impure(module: &Module) {
 
 /// Defines every built-in function that the module still calls, as internal and always-inline.
 pub fn link(module: &Module) -> Result<(), String> {
-    // A body may call further built-in functions.
-    while declarations(module).into_iter().filter(|&function| define(function, PURE)).count() > 0 {}
+    for function in declarations(module) {
+        elementary::multiply_out_squares(function);
+        define(function, PURE);
+    }
     libclc::link(module)
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -11,7 +12,11 @@ use crate::log::{Error, Result};
 const INSTALLED: &str = "/usr/lib/llvm-19/bin/clang";
 
 /// The most that one run may print, so that a macro which multiplies without end is refused.
-const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const MAX_OUTPUT_BYTES: u64 = 128 << 20;
+
+/// A run's address space and its seconds of CPU time, for sources that take without end and print nothing.
+const RESOURCE_LIMITS: [(libc::__rlimit_resource_t, u64); 3] =
+    [(libc::RLIMIT_AS, 4 << 30), (libc::RLIMIT_CPU, 300), (libc::RLIMIT_CORE, 0)];
 
 /// The most that is kept of its messages.
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;
@@ -82,6 +87,17 @@ impl Clang {
 
 impl Run {
     pub fn start(mut command: Command) -> Result<Run> {
+        let confine = || {
+            for (resource, most) in RESOURCE_LIMITS {
+                // SAFETY: the limit outlives the call, which fails harmlessly where a lower limit is in force.
+                unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+            }
+            // SAFETY: the call takes no pointers.
+            unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+            Ok(())
+        };
+        // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+        unsafe { command.pre_exec(confine) };
         let mut start = || {
             let messages = tempfile::tempfile()?;
             let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(messages.try_clone()?).spawn()?;

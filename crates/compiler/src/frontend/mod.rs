@@ -14,6 +14,7 @@ mod hints;
 mod kernels;
 mod normalise;
 mod printf;
+mod retarget;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -30,7 +31,7 @@ pub use self::normalise::make_plain;
 pub use self::tests::for_test;
 pub use self::translate::translate;
 use crate::builtins;
-use crate::ir::{Machine, Module, Opcode, Value, borrowed_text, llvm, space};
+use crate::ir::{Module, Opcode, Value, borrowed_text, llvm, space};
 use crate::log::{Error, Log, Result, position_of};
 
 /// The functions that clang calls for `to_global` and its kin, and the address spaces they cast to.
@@ -41,7 +42,7 @@ const ADDRESS_SPACE_CASTS: [(&str, u32); 3] =
 pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> Result<(Module, Design)> {
     let module = link(units)?;
     let annotations = Annotations::take(&module);
-    Machine::baseline().map_err(Error::internal)?.adopt(&module);
+    retarget::to_host(&module)?;
     let kernels = kernels::find(&module);
     vet::kernels(&kernels)?;
 

@@ -52,7 +52,7 @@ pub fn translate(input: &Input, board: &Board, log: &mut Log) -> Result<Translat
     // Each byte is taken as one character, so text in any encoding passes through unchanged.
     let preprocessed: String = outcome.output.ok_or(Error::LOGGED)?.into_iter().map(char::from).collect();
     let includes = included_files(&preprocessed, &input, &[&clang.headers(), scratch.path()])?;
-    let rewritten = dialect::rewrite(&preprocessed, log);
+    let rewritten = dialect::rewrite(&preprocessed, log)?;
     crate::dump_text("rewritten.cl", &rewritten);
     let outcome = compiler.finish(&rewritten.chars().map(|character| character as u8).collect::<Vec<_>>())?;
     log.append(diagnostics::with_original_lines(&outcome.messages, &input));
@@ -92,6 +92,7 @@ fn compiler(clang: &Clang, input: &Input) -> Command {
     command.args(["-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=/", "-disable-lifetime-markers"]);
     // Hardware wraps on overflow, loops for ever if told to, and cares nothing for the types behind pointers.
     command.args(["-fwrapv", "-fno-finite-loops", "-relaxed-aliasing", "-no-enable-noundef-analysis"]);
+    command.arg("-fexperimental-max-bitint-width=2048");
     command.args(user_arguments(input).filter(|word| !["-D", "-U", "-I"].iter().any(|flag| word.starts_with(flag))));
     command.args(SILENCED_WARNINGS.iter().map(|warning| format!("-Wno-{warning}")));
     if user_arguments(input).all(|word| word != "-Werror") {

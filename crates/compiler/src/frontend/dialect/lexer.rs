@@ -1,8 +1,13 @@
 //! Splits the preprocessor's output into tokens that can be edited and put back together.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::macros::Macros;
+use crate::log::{Error, Result};
+
+/// Tokens in a preprocessed source, enough for a table of four million numbers.
+const MAX_TOKENS: usize = 1 << 23;
 
 /// A line of a file, which is named as in a line marker: quoted and escaped.
 #[derive(Debug, Clone, Copy)]
@@ -24,10 +29,16 @@ pub struct Token<'a> {
     pub text: &'a str,
     pub place: Place<'a>,
     /// White space and directives since the previous token.
-    pub lead: String,
-    pub before: String,
-    pub replacement: Option<String>,
-    pub after: String,
+    pub lead: Cow<'a, str>,
+    /// Boxed, since few tokens have one and a table of weights has millions of tokens.
+    edit: Option<Box<Edit>>,
+}
+
+#[derive(Debug, Default)]
+struct Edit {
+    before: String,
+    replacement: Option<String>,
+    after: String,
 }
 
 /// A `#pragma` line, taken out of the text.
@@ -45,13 +56,11 @@ pub struct Pragma<'a> {
 #[derive(Debug)]
 pub struct Tokens<'a>(pub Vec<Token<'a>>);
 
-pub fn split(text: &str) -> (Tokens<'_>, Vec<Pragma<'_>>) {
+pub fn split(text: &str) -> Result<(Tokens<'_>, Vec<Pragma<'_>>)> {
     let (mut tokens, mut pragmas) = (Vec::new(), Vec::new());
     let mut macros = Macros::default();
     let mut place = Place { file: "\"\"", line: 1 };
     let mut lead = String::new();
-    let token =
-        |text, place, lead| Token { text, place, lead, before: String::new(), replacement: None, after: String::new() };
     for line in text.split('\n') {
         let directive = line.trim_start().strip_prefix('#');
         if let Some(marked) = directive.and_then(line_marker) {
@@ -66,16 +75,20 @@ pub fn split(text: &str) -> (Tokens<'_>, Vec<Pragma<'_>>) {
         } else {
             let mut end = 0;
             for range in spans(line) {
-                lead.push_str(&line[end..range.start]);
+                let space = &line[end..range.start];
+                let lead = if lead.is_empty() { space.into() } else { (std::mem::take(&mut lead) + space).into() };
                 end = range.end;
-                tokens.push(token(&line[range], place, std::mem::take(&mut lead)));
+                tokens.push(Token { text: &line[range], place, lead, edit: None });
+                if tokens.len() > MAX_TOKENS {
+                    return Err(Error::new(format_args!("the source expands to more than {MAX_TOKENS} tokens")));
+                }
             }
         }
         lead.push('\n');
         place.line = place.line.saturating_add(1);
     }
-    tokens.push(token("", place, lead));
-    (Tokens(tokens), pragmas)
+    tokens.push(Token { text: "", place, lead: lead.into(), edit: None });
+    Ok((Tokens(tokens), pragmas))
 }
 
 /// Reads `12 "file" flags`, the text after the `#` of a line marker.
@@ -141,7 +154,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn replace(&mut self, at: usize, with: impl Into<String>) {
-        self.0[at].replacement = Some(with.into());
+        self.0[at].edit.get_or_insert_default().replacement = Some(with.into());
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
@@ -149,11 +162,11 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn insert_before(&mut self, at: usize, text: &str) {
-        self.0[at].before.push_str(text);
+        self.0[at].edit.get_or_insert_default().before.push_str(text);
     }
 
     pub fn insert_after(&mut self, at: usize, text: &str) {
-        self.0[at].after.push_str(text);
+        self.0[at].edit.get_or_insert_default().after.push_str(text);
     }
 
     /// The first token from `start` that is one of `stops` outside any brackets, or that closes a bracket opened
@@ -235,6 +248,9 @@ impl<'a> Tokens<'a> {
 
 impl Token<'_> {
     fn write(&self, text: &mut String) {
-        text.extend([&self.before, self.replacement.as_deref().unwrap_or(self.text), &self.after]);
+        match &self.edit {
+            Some(edit) => text.extend([&edit.before, edit.replacement.as_deref().unwrap_or(self.text), &edit.after]),
+            None => text.push_str(self.text),
+        }
     }
 }

@@ -13,7 +13,7 @@ pub use attributes::MEMORY as MEMORY_ATTRIBUTES;
 
 use self::lexer::Place;
 use crate::ir::SourcePosition;
-use crate::log::Log;
+use crate::log::{Log, Result};
 
 /// Extensions that the rewriter supplies, and that clang knows nothing of.
 pub const VENDOR_EXTENSIONS: &[&str] = &[
@@ -35,8 +35,8 @@ const ACCESS_CONTROLS: &[&str] = &[
 ];
 
 /// `preprocessed` is the output of `clang -E -dD`.
-pub fn rewrite(preprocessed: &str, log: &mut Log) -> String {
-    let (mut tokens, pragmas) = lexer::split(preprocessed);
+pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
+    let (mut tokens, pragmas) = lexer::split(preprocessed)?;
     pragmas::rewrite(&mut tokens, &pragmas, log);
     attributes::rewrite(&mut tokens, log);
     types::rewrite_integers(&mut tokens);
@@ -49,7 +49,7 @@ pub fn rewrite(preprocessed: &str, log: &mut Log) -> String {
     let mut text = String::from("# 1 \"<built-in>\" 3\n");
     text += if declared.channels { "#define __AOCL_CHANNELS\n" } else { "" };
     text += if declared.pipes { "#define __AOCL_PIPES\n" } else { "" };
-    text + include_str!("prelude.h") + &tokens.join()
+    Ok(text + include_str!("prelude.h") + &tokens.join())
 }
 
 fn position(place: Place) -> SourcePosition {

@@ -57,7 +57,7 @@ pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
         if !hints.is_empty() || !kept.is_empty() {
             let token = &mut tokens.0[next];
             let indent = token.lead.rsplit('\n').next().unwrap_or_default().to_owned();
-            token.lead.extend([hints, kept, token.place.marker(), indent]);
+            token.lead.to_mut().extend([hints, kept, token.place.marker(), indent]);
         }
     }
 }
@@ -71,23 +71,31 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
         return ignore("no loop follows it");
     };
     let operands = pragma.text[name.len()..].trim().trim_end_matches(';').trim_start_matches('=').trim();
-    let (operand, array) = match name {
-        "ivdep" => (clause(operands, "safelen"), clause(operands, "array")),
-        _ => (Some(operands).filter(|operand| !operand.is_empty()), None),
+    let operand = match name {
+        "ivdep" => clauses(operands, "safelen").next(),
+        _ => Some(operands).filter(|operand| !operand.is_empty()),
     };
     let Some(operand) = operand.or(default) else {
         return ignore("it needs a number");
     };
     let name = name.strip_prefix("no").filter(|name| *name == "unroll").unwrap_or(name);
-    let array = array.map_or("0".to_owned(), |array| format!("(unsigned long)({array})"));
+    let arrays: Vec<&str> = clauses(operands, "array").flat_map(|list| list.split(',')).collect();
+    let is_declared = |array: &&str| {
+        let variable = words(array).find(|word| is_identifier(word)).unwrap_or_default();
+        let is_macro = pragma.definitions.iter().any(|definition| Macros::name(definition) == variable);
+        is_macro || tokens.0[..pragma.next].iter().rev().any(|token| token.text == variable)
+    };
+    if let Some(unknown) = arrays.iter().find(|array| !is_declared(array)) {
+        return ignore(&format!("'{}' is not declared before it", unknown.trim()));
+    }
+    let call = |array: &str| format!("__aocl_hint(\"{name}\", {line}, __n, (unsigned long)({array}));");
+    let calls: String = if arrays.is_empty() { call("0") } else { arrays.into_iter().map(call).collect() };
 
     // An enumerator makes clang fold the operand, or say that it is not constant. An `if` keeps the hint and its loop
     // one statement.
     let mut text: String = pragma.definitions.iter().flat_map(|definition| ["\n", definition]).collect();
     text += &pragma.place.marker();
-    text += &format!(
-        "if (({{ enum {{ __n = ({operand}) }}; __aocl_hint(\"{name}\", {line}, __n, {array}); 0; }})) {{}} else"
-    );
+    text += &format!("if (({{ enum {{ __n = ({operand}) }}; {calls} 0; }})) {{}} else");
     text.extend(pragma.definitions.iter().flat_map(|definition| ["\n#undef ", Macros::name(definition)]));
     Some(text)
 }
@@ -101,14 +109,15 @@ fn loop_at<'a>(tokens: &Tokens<'a>, mut at: usize) -> Option<Place<'a>> {
     matches!(tokens.text(at), "for" | "while" | "do").then(|| tokens.0[at].place)
 }
 
-/// The text inside the parentheses of `name(…)`.
-fn clause<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let mut spans = spans(text).skip_while(|span| &text[span.clone()] != name).skip(1);
-    let open = spans.next().filter(|span| &text[span.clone()] == "(")?;
-    let mut depth = 1;
-    let close = spans.find(|span| {
-        depth += i32::from(&text[span.clone()] == "(") - i32::from(&text[span.clone()] == ")");
-        depth == 0
-    })?;
-    Some(&text[open.end..close.start])
+/// The text inside the parentheses of each `name(…)`.
+fn clauses<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
+    spans(text).filter(move |span| &text[span.clone()] == name).filter_map(|span| {
+        let inside = text[span.end..].trim_start().strip_prefix('(')?;
+        let mut depth = 1;
+        let close = inside.find(|character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            depth == 0
+        })?;
+        Some(&inside[..close])
+    })
 }

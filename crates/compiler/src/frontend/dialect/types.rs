@@ -128,6 +128,7 @@ fn pipe_parameter(tokens: &mut Tokens, start: usize, at: usize) {
                 writes = access == "write_only";
                 tokens.replace(word, "");
             }
+            "(" if word > at => words.extend(word..tokens.closing(word)),
             _ if word > at => words.push(word),
             _ => {}
         }
@@ -135,7 +136,7 @@ fn pipe_parameter(tokens: &mut Tokens, start: usize, at: usize) {
     // A prototype may leave the name out.
     let Some(&last) = words.last() else { return };
     let named = words.len() > 1 && is_identifier(tokens.text(last));
-    let item = tokens.spell(words[0]..last + usize::from(!named));
+    let item = tokens.spell(words[..words.len() - usize::from(named)].iter().copied());
     tokens.replace(
         at,
         format!("__attribute__((annotate(\"aocl.pipe\", sizeof({item}), {}))) __global", u8::from(writes)),
