@@ -1,6 +1,7 @@
 //! Register map, autodiscovery string, invocation image and the calling convention of compiled kernels.
 
 pub mod autodiscovery;
+pub mod check;
 pub mod csr;
 pub mod invocation;
 pub mod native;

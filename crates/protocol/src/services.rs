@@ -3,6 +3,7 @@
 //! In the compiler's IR a service is a call to `aocl.rt.NAME`, without the context argument. A `site` indexes the
 //! design's table of source positions. A service may suspend the kernel, or abandon it and never return.
 
+use crate::check::Variable;
 use crate::native::Context;
 
 macro_rules! services {
@@ -34,6 +35,20 @@ services! {
     fn channel_try_read(channel: u32, site: u32, item: *mut u8) -> u32;
     /// Returns 1 if the item was written, else 0.
     fn channel_try_write(channel: u32, site: u32, item: *const u8) -> u32;
+    /// Starts an iteration of a loop around a non-blocking call; `entered` is 1 for its first. Two iterations with the
+    /// same fingerprint would do the same, unless a channel answered differently.
+    fn spin(site: u32, entered: u32, fingerprint: u64);
+    /// Precedes an access by the work-item with this linear local id, and returns the address to use instead.
+    /// `variable` is null if the pointer's origin is unknown, and `base` is that variable's address.
+    fn check_access(
+        site: u32, flags: u32, item: u32, address: *mut u8, bytes: u64, variable: *const Variable, base: *const u8
+    ) -> *mut u8;
+    /// Precedes a barrier, or the return of a kernel that has barriers.
+    fn check_barrier(site: u32, item: u32);
+    /// Starts an iteration of an `ivdep` loop; `entered` is 1 for its first.
+    fn check_loop(loop_site: u32, entered: u32);
+    /// Follows `check_access`, once for each `ivdep` loop whose promise covers the access. `safelen` is 0 if unlimited.
+    fn check_carried(loop_site: u32, safelen: u32);
 }
 
 /// Loop iterations between two calls of [`Services::poll`] within a work-group.

@@ -1,0 +1,127 @@
+//! Finds what the launches are waiting for, and says so.
+
+use std::fmt::Write;
+
+use super::fabric::{Endpoint, State};
+use super::fifo::Side;
+use super::part::{History, Outside, Part};
+use super::task::Task;
+
+/// A longer list hides the cause.
+const MOST_LINES: usize = 24;
+
+impl Part {
+    /// The launches, then the tasks that they wait for, and so on.
+    fn awaited(&self) -> Vec<(&Task, State)> {
+        let mut found: Vec<_> = self.running().filter(|(task, _)| task.is_launch()).collect();
+        let mut seen = vec![false; self.program.design.kernels.len()];
+        let mut next = 0;
+        while let Some(&(task, state)) = found.get(next).filter(|(_, state)| !state.is_active()) {
+            for end in waits_at(task, &state) {
+                for &kernel in self.links[end.fifo as usize].kernels(end.side.other()) {
+                    if !std::mem::replace(&mut seen[kernel], true) {
+                        found.extend(self.running().filter(|(task, _)| task.job.index == kernel && !task.is_launch()));
+                    }
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+
+    /// Whether some launch can go on without help from outside.
+    pub(super) fn is_live(&self) -> bool {
+        self.awaited().iter().any(|(_, state)| state.is_active())
+    }
+
+    /// Whether a launch is held up, directly or not, by a file.
+    pub(super) fn awaits_file(&self) -> bool {
+        let is_file = |end: &Endpoint| matches!(self.outside_of(end.fifo), Some(Outside::File(_)));
+        !self.outside.is_empty() && self.awaited().iter().any(|(task, state)| waits_at(task, state).iter().any(is_file))
+    }
+
+    /// Appends a line for each task that holds up a launch. Copies that wait at the same call share one.
+    pub(super) fn describe_waits(&self, queued: &[usize], text: &mut String) {
+        let mut folded: Vec<(&Task, State, usize)> = Vec::new();
+        for (task, state) in self.awaited() {
+            let place = |task: &Task| (task.job.index, task.port().site);
+            match folded.iter_mut().find(|(first, ..)| place(first) == place(task)) {
+                Some((.., others)) => *others += 1,
+                None => folded.push((task, state, 0)),
+            }
+        }
+        for (task, state, others) in folded.iter().take(MOST_LINES) {
+            let at = task.port().site.map(|site| format!(" at {}", self.program.position(site))).unwrap_or_default();
+            let ends: Vec<String> =
+                waits_at(task, state).iter().take(4).map(|&end| self.describe_end(end, queued)).collect();
+            let what = match (state, ends.is_empty()) {
+                (State::Blocked(_), _) => format!("waits{at} to {}", ends.concat()),
+                (_, true) => format!("loops for ever{at}"),
+                (_, false) => format!("spins{at}, trying to {}", ends.join(", and to ")),
+            };
+            let copies =
+                if *others > 0 { format!(" ({others} more of its copies wait there too)") } else { String::new() };
+            let _ = write!(text, "\n  {} {what}{copies}", task.subject());
+        }
+        if folded.len() > MOST_LINES {
+            let _ = write!(text, "\n  and {} more kernels wait", folded.len() - MOST_LINES);
+        }
+        let jammed = folded.iter().flat_map(|(task, state, _)| waits_at(task, state)).find(|end| {
+            end.side == Side::Write
+                && self.links[end.fifo as usize].kernels(Side::Read).iter().any(|&kernel| self.is_running(kernel))
+        });
+        if let Some(end) = jammed {
+            let link = &self.links[end.fifo as usize];
+            let _ =
+                write!(text, "\n  If the order of these calls is right, {} `{}` is too shallow.", link.noun, link.name);
+        }
+    }
+
+    fn describe_end(&self, end: Endpoint, queued: &[usize]) -> String {
+        let (link, fifo) = (&self.links[end.fifo as usize], &self.fabric().fifos[end.fifo as usize]);
+        let (verb, partner) = if end.side == Side::Read { ("read", "writer") } else { ("write", "reader") };
+        let passed = format!("{} written, {} read", fifo.count(Side::Write), fifo.count(Side::Read));
+        let level = format!("holds {} of {}; {passed}", fifo.fill(), fifo.capacity());
+        let others = link.kernels(end.side.other());
+        let (level, why) = match self.outside_of(end.fifo) {
+            Some(Outside::Host(_)) => (level, format!("its {partner} is the host")),
+            Some(Outside::File(port)) => {
+                let why = match (&port.trouble, port.is_fifo()) {
+                    (Some(trouble), _) => format!("cannot be used: {trouble}"),
+                    (None, true) => format!("is a FIFO with no {partner}"),
+                    (None, false) => "has no more items".to_owned(),
+                };
+                (passed, format!("its file `{}` {why}", port.name()))
+            }
+            None if others.is_empty() => (level, format!("no kernel is its {partner}")),
+            None => {
+                let each = others.iter().map(|&kernel| self.describe_partner(kernel, queued));
+                (level, format!("its {partner} {}", each.collect::<Vec<_>>().join(", and ")))
+            }
+        };
+        format!("{verb} {} `{}` ({level}): {why}", link.noun, link.name)
+    }
+
+    fn describe_partner(&self, kernel: usize, queued: &[usize]) -> String {
+        let state = match self.history[kernel] {
+            _ if self.is_running(kernel) => "is waiting too",
+            _ if queued.contains(&kernel) => "is queued behind a blocked kernel; give it a command queue of its own",
+            History::NeverLaunched => "was never launched",
+            History::Finished => "has finished",
+            History::Failed => "has failed",
+        };
+        format!("`{}` {state}", self.program.design.kernels[kernel].name)
+    }
+
+    fn is_running(&self, kernel: usize) -> bool {
+        self.running().any(|(task, _)| task.job.index == kernel)
+    }
+}
+
+fn waits_at<'a>(task: &'a Task, state: &'a State) -> &'a [Endpoint] {
+    match state {
+        State::Blocked(end) => std::slice::from_ref(end),
+        State::Parked(_) => &task.port().parked_on,
+        _ => &[],
+    }
+}

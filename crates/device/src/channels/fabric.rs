@@ -1,0 +1,157 @@
+//! The channels of one part of a design, and the order in which its tasks run.
+//!
+//! Blocking calls give the same result in any order, so a task that can go on runs until it cannot. Only a
+//! non-blocking call that finds nothing depends on the others: it is answered once no task is behind it in time.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::fifo::{Fifo, Side};
+
+/// An end of one of a [`Fabric`]'s channels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Endpoint {
+    pub fifo: u32,
+    pub side: Side,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    /// Running, or queued to run.
+    Ready,
+    /// Waiting for the others to reach this cycle.
+    Until(u64),
+    /// In a blocking call.
+    Blocked(Endpoint),
+    /// Spinning to no effect, until the cycle at which one of the ends that it tries is known to open.
+    Parked(Option<u64>),
+    /// The slot holds no task.
+    Vacant,
+}
+
+impl State {
+    fn due(self) -> Option<u64> {
+        match self {
+            Self::Until(cycle) => Some(cycle),
+            Self::Parked(cycle) => cycle,
+            _ => None,
+        }
+    }
+
+    /// The task will run again even if no other does.
+    pub fn is_active(self) -> bool {
+        self == Self::Ready || self.due().is_some()
+    }
+}
+
+#[derive(Default)]
+pub struct Fabric {
+    pub fifos: Vec<Fifo>,
+    /// For each channel number of the design, its index in `fifos`, or `u32::MAX` if it is another part's.
+    pub numbers: Vec<u32>,
+    /// No task starts an operation after this cycle.
+    pub window_end: u64,
+    /// The cycle for which the running task was last woken.
+    pub woken_at: u64,
+    /// A file may have more for a channel that is empty, or take more from one that is full.
+    pub files_flow: bool,
+    states: Vec<State>,
+    ready: VecDeque<u32>,
+    /// Entries whose cycle is no longer their task's are skipped.
+    timed: BinaryHeap<Reverse<(u64, u32)>>,
+}
+
+impl Fabric {
+    pub fn state(&self, task: usize) -> State {
+        self.states[task]
+    }
+
+    /// Finds a slot for a task that starts at `cycle`.
+    pub fn add_task(&mut self, cycle: u64) -> u32 {
+        let slot = self.states.iter().position(|&state| state == State::Vacant).unwrap_or_else(|| {
+            self.states.push(State::Vacant);
+            self.states.len() - 1
+        });
+        self.set(slot as u32, State::Until(cycle));
+        slot as u32
+    }
+
+    pub fn remove_task(&mut self, task: usize) {
+        self.states[task] = State::Vacant;
+        self.ready.retain(|&queued| queued as usize != task);
+    }
+
+    /// Records what a task is about to wait for.
+    #[inline]
+    pub fn set(&mut self, task: u32, state: State) {
+        self.states[task as usize] = state;
+        if let State::Blocked(endpoint) = state {
+            self.watch(task, endpoint);
+        } else if let Some(cycle) = state.due() {
+            self.timed.push(Reverse((cycle, task)));
+        }
+    }
+
+    #[inline]
+    pub fn watch(&mut self, task: u32, endpoint: Endpoint) {
+        let waiters = &mut self.fifos[endpoint.fifo as usize].end(endpoint.side).waiters;
+        if !waiters.contains(&task) {
+            waiters.push(task);
+        }
+    }
+
+    /// Tells the tasks that wait at this end that it has opened.
+    #[inline]
+    pub fn wake(&mut self, Endpoint { fifo, side }: Endpoint) {
+        while let Some(task) = self.fifos[fifo as usize].end(side).waiters.pop() {
+            match self.states[task as usize] {
+                State::Blocked(_) => {
+                    self.states[task as usize] = State::Ready;
+                    self.ready.push_back(task);
+                }
+                State::Parked(due) => {
+                    let opens = self.fifos[fifo as usize].opens_at(side).unwrap_or(0);
+                    if due.is_none_or(|due| opens < due) {
+                        self.set(task, State::Parked(Some(opens)));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The earliest cycle at which a task has something to do; 0 if one can run now.
+    pub fn next_cycle(&mut self) -> Option<u64> {
+        if !self.ready.is_empty() {
+            return Some(0);
+        }
+        while let Some(&Reverse((cycle, task))) = self.timed.peek() {
+            if self.states[task as usize].due() == Some(cycle) {
+                return Some(cycle);
+            }
+            self.timed.pop();
+        }
+        None
+    }
+
+    /// The next task to run within the window.
+    #[inline]
+    pub fn next_task(&mut self) -> Option<u32> {
+        self.ready.pop_front().or_else(|| {
+            self.woken_at = self.next_cycle().filter(|&cycle| cycle <= self.window_end)?;
+            let Reverse((_, task)) = self.timed.pop()?;
+            self.states[task as usize] = State::Ready;
+            Some(task)
+        })
+    }
+
+    /// Whether the next task to run is one that waits for a cycle.
+    pub fn is_between_cycles(&self) -> bool {
+        self.ready.is_empty()
+    }
+
+    /// Whether every other task has reached `cycle` or is waiting for a channel.
+    pub fn has_reached(&mut self, cycle: u64) -> bool {
+        !self.files_flow && cycle <= self.window_end && self.next_cycle().is_none_or(|next| next > cycle)
+    }
+}

@@ -1,0 +1,298 @@
+//! Kernels that are joined by channels run as coroutines, ordered by simulated time.
+//!
+//! Each has a clock of its own, which its iterations and its stalls advance. Time moves in windows: within one, every
+//! part of the design runs as far as it can, and no non-blocking call is answered past the moment at which the host
+//! could next act.
+
+mod deadlock;
+mod fabric;
+mod fifo;
+mod io;
+mod part;
+mod pipes;
+pub(crate) mod services;
+mod spin;
+mod task;
+mod topology;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use self::fabric::Endpoint;
+use self::fifo::Side;
+use self::part::Part;
+pub(crate) use self::services::Port;
+use crate::compute::{Environment, Execution, Fault, FaultKind, Halt, Launch, LoadError, Loaded};
+
+/// Long enough that changing windows costs nothing, and short enough that one takes well under a second.
+const WINDOW_CYCLES: u64 = 1 << 14;
+
+/// How long autorun kernels may go on writing to files or printing after the last launch.
+const AFTERMATH_CYCLES: u64 = 1 << 20;
+
+/// The host time after which the caller gets a turn. It has no effect on simulated time.
+const SLICE: Duration = Duration::from_millis(20);
+
+/// A launch of a kernel with channels that has ended.
+#[derive(Debug)]
+pub struct Finished {
+    pub id: u64,
+    pub end_cycle: u64,
+    pub execution: Execution,
+}
+
+/// Why [`Engine::advance`](crate::compute::Engine::advance) returned.
+#[derive(Debug)]
+pub enum Progress {
+    /// These are the first launches to end, within the limit.
+    Finished(Vec<Finished>),
+    /// No launch ends within the limit.
+    Reached,
+    /// There is more to do; call again.
+    Busy,
+    /// No launch can move until another starts or a host pipe is served.
+    Blocked {
+        /// Or until another process, which has the file of an `io` channel open, uses it.
+        awaits_peer: bool,
+    },
+    /// No launch is running.
+    Idle,
+}
+
+/// The host's end of a pipe.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HostPipe {
+    part: usize,
+    end: Endpoint,
+}
+
+/// The channels of a loaded program, and the kernels that are using them.
+pub(crate) struct Network {
+    program: Arc<Loaded>,
+    /// If one makes non-blocking calls, it is the last.
+    parts: Vec<Part>,
+    /// Launches that could not start.
+    refused: Vec<Finished>,
+    /// The latest cycle that the caller has seen.
+    now: u64,
+    /// When channels were last reported on.
+    reported: u64,
+}
+
+impl Network {
+    pub fn new(program: Arc<Loaded>, environment: &Environment, cycle: u64) -> Result<Self, LoadError> {
+        let plans = topology::plan(&program.design)?;
+        let mut parts: Vec<Part> =
+            plans.into_iter().map(|plan| Part::new(Arc::clone(&program), plan, environment)).collect();
+        parts.iter_mut().try_for_each(|part| part.reset(cycle, environment))?;
+        let mut network = Self { program, parts, refused: Vec::new(), now: cycle, reported: cycle };
+        network.find_looped_files();
+        Ok(network)
+    }
+
+    pub fn program(&self) -> &Arc<Loaded> {
+        &self.program
+    }
+
+    /// A file that the design both writes and reads has no other peer, and must not be read before it is emptied.
+    fn find_looped_files(&mut self) {
+        let mut ports: Vec<_> = self.parts.iter_mut().flat_map(Part::files).collect();
+        let ends: Vec<_> = ports.iter().map(|port| (port.identity(), port.side)).collect();
+        for (port, &(file, side)) in ports.iter_mut().zip(&ends) {
+            port.looped = file.is_some() && ends.contains(&(file, side.other()));
+            if port.looped && side == Side::Read {
+                port.truncate();
+            }
+        }
+    }
+
+    pub fn reset(&mut self, cycle: u64, environment: &Environment) {
+        self.now = self.now.max(cycle);
+        self.refused.clear();
+        for part in &mut self.parts {
+            part.finished.clear();
+            part.restart(cycle, environment);
+        }
+    }
+
+    pub fn start(&mut self, launch: &Launch, cycle: u64, environment: &Environment) {
+        let part = self.parts.iter_mut().find(|part| part.kernels.contains(&launch.kernel));
+        let started = part.ok_or_else(|| Fault::no_such_kernel(launch.kernel));
+        if let Err(fault) = started.and_then(|part| part.start(launch, cycle, environment)) {
+            self.refused.push(Finished { id: launch.id, end_cycle: cycle, execution: fault.into() });
+        }
+    }
+
+    pub fn advance(&mut self, limit: u64, environment: &Environment) -> Progress {
+        if self.parts.is_empty() && self.refused.is_empty() {
+            return Progress::Idle;
+        }
+        let began = Instant::now();
+        loop {
+            if environment.stopper.is_stopped() {
+                self.stop(environment);
+            }
+            while self.parts.iter_mut().fold(false, |moved, part| part.exchange_with_files() | moved) {}
+            let (first_end, deadline) = (self.first_end(), self.deadline(environment));
+            let horizon = limit.min(first_end.unwrap_or(u64::MAX)).min(deadline.unwrap_or(u64::MAX));
+            let live = self.parts.iter().any(Part::is_live) || self.may_be_fed_through_files();
+            let next = self.next_cycle().filter(|&next| next <= horizon && (live || first_end.is_some()));
+            if let Some(next) = next {
+                if began.elapsed() > SLICE {
+                    return Progress::Busy;
+                }
+                self.run_window(horizon.min(next.saturating_add(WINDOW_CYCLES)), environment);
+            } else if first_end == Some(horizon) {
+                return Progress::Finished(self.take_finished(horizon, environment));
+            } else if let Some(cycles) = environment.options.cycle_limit.filter(|_| live && deadline == Some(horizon)) {
+                self.parts.iter_mut().for_each(|part| part.fail_overdue(cycles, horizon, environment));
+            } else if live || first_end.is_some() {
+                self.now = self.now.max(limit);
+                return Progress::Reached;
+            } else if self.parts.iter().all(|part| part.launches == 0) {
+                self.let_autorun_finish(false, environment);
+                return Progress::Idle;
+            } else {
+                let awaits_file = self.parts.iter().any(Part::awaits_file);
+                let awaits_peer =
+                    awaits_file && self.parts.iter_mut().flat_map(Part::files).any(|port| port.has_peer());
+                return Progress::Blocked { awaits_peer };
+            }
+        }
+    }
+
+    fn may_be_fed_through_files(&mut self) -> bool {
+        self.parts.iter().any(Part::awaits_file)
+            && self.parts.iter_mut().any(|part| part.acts_alone() && part.fabric_mut().next_cycle().is_some())
+    }
+
+    /// The parts whose progress can matter. The others catch up when they are next used.
+    fn observed_parts(&mut self) -> impl Iterator<Item = &mut Part> {
+        self.parts.iter_mut().filter(|part| part.launches > 0 || part.acts_alone())
+    }
+
+    fn next_cycle(&mut self) -> Option<u64> {
+        self.observed_parts().filter_map(|part| part.fabric_mut().next_cycle()).min()
+    }
+
+    fn first_end(&self) -> Option<u64> {
+        self.parts.iter().flat_map(|part| &part.finished).chain(&self.refused).map(|launch| launch.end_cycle).min()
+    }
+
+    fn deadline(&self, environment: &Environment) -> Option<u64> {
+        let limit = environment.options.cycle_limit?;
+        let launches = self.parts.iter().flat_map(Part::running).filter(|(task, _)| task.is_launch());
+        launches.map(|(task, _)| task.start_cycle.saturating_add(limit)).min()
+    }
+
+    fn run_window(&mut self, window_end: u64, environment: &Environment) {
+        let now = self.now;
+        let due = self
+            .observed_parts()
+            .filter_map(|part| part.fabric_mut().next_cycle().is_some_and(|next| next <= window_end).then_some(part));
+        let (polling, mut blocking): (Vec<_>, Vec<_>) = due.partition(|part| part.polls);
+        let run = |part: &mut &mut Part| part.run(window_end, now, environment);
+        // Findings are folded in the order in which they are made.
+        if environment.options.check {
+            blocking.iter_mut().for_each(run)
+        } else {
+            environment.threads.for_each(&mut blocking, run)
+        }
+        // The host may act as soon as a launch of another part ends.
+        let ends = blocking.iter().flat_map(|part| &part.finished).map(|launch| launch.end_cycle);
+        let window_end = ends.fold(window_end, u64::min);
+        polling.into_iter().for_each(|part| part.run(window_end, now, environment));
+    }
+
+    fn take_finished(&mut self, until: u64, environment: &Environment) -> Vec<Finished> {
+        self.now = self.now.max(until);
+        let lists = self.parts.iter_mut().map(|part| &mut part.finished).chain([&mut self.refused]);
+        let mut finished: Vec<_> =
+            lists.flat_map(|list| list.extract_if(.., |launch| launch.end_cycle <= until)).collect();
+        finished.sort_by_key(|launch| (launch.end_cycle, launch.id));
+        self.let_autorun_finish(false, environment);
+        finished
+    }
+
+    /// Lets autorun kernels write out what the launches left in their channels. Non-blocking calls are answered that
+    /// far ahead only when the program is being unloaded.
+    pub fn let_autorun_finish(&mut self, unloading: bool, environment: &Environment) {
+        let (now, alone) = (self.now, |part: &&mut Part| part.launches == 0 && part.acts_alone());
+        for part in self.parts.iter_mut().filter(alone).filter(|part| unloading || !part.polls) {
+            part.run(now.saturating_add(AFTERMATH_CYCLES), now, environment);
+        }
+    }
+
+    fn stop(&mut self, environment: &Environment) {
+        for part in self.parts.iter_mut().filter(|part| part.launches > 0) {
+            part.fail_launches(self.now, environment, |task| {
+                task.explain(Halt::Stopped { site: task.port().site }, environment)
+            });
+        }
+    }
+
+    pub fn fail_blocked(&mut self, queued: &[usize], environment: &Environment) -> Vec<Finished> {
+        let mut message = "deadlock: no kernel can move".to_owned();
+        self.parts.iter().for_each(|part| part.describe_waits(queued, &mut message));
+        let fault = Fault::new(FaultKind::Deadlock, message);
+        let launches = self.parts.iter().flat_map(Part::running).filter(|(task, _)| task.is_launch());
+        let cycle = launches.map(|(task, _)| task.cycle()).fold(self.now, u64::max);
+        for part in self.parts.iter_mut().filter(|part| part.launches > 0) {
+            part.fail_launches(cycle, environment, |_| fault.clone());
+        }
+        self.take_finished(cycle, environment)
+    }
+
+    pub fn take_activity(&mut self) -> Vec<aoclsim_trace::Channel> {
+        let (program, since) = (&self.program, std::mem::replace(&mut self.reported, self.now));
+        let clock = program.target.clock;
+        let mut records = Vec::new();
+        for part in &mut self.parts {
+            for fifo in 0..part.links.len() {
+                let Some(activity) = part.fabric_mut().fifos[fifo].take_activity() else { continue };
+                let link = &part.links[fifo];
+                let names = |side| {
+                    let names = link.kernels(side).iter().map(|&kernel| program.design.kernels[kernel].name.as_str());
+                    names.collect::<Vec<_>>().join(", ")
+                };
+                let sample =
+                    |&(cycle, items): &(u64, u64)| aoclsim_trace::Fill { ns: clock.ns(cycle), items: items as u32 };
+                let first_cycle = activity.samples.first().map_or(since, |&(cycle, _)| cycle);
+                records.push(aoclsim_trace::Channel {
+                    name: link.name.clone(),
+                    depth: link.depth,
+                    item_bytes: link.item_bytes,
+                    writer: names(Side::Write),
+                    reader: names(Side::Read),
+                    start_ns: clock.ns(first_cycle.min(activity.last_cycle)),
+                    end_ns: clock.ns(activity.last_cycle),
+                    items: activity.items,
+                    write_stall_cycles: activity.write_stall_cycles,
+                    read_stall_cycles: activity.read_stall_cycles,
+                    // An `io` channel's batches say nothing of the hardware.
+                    max_fill: if link.io.is_some() { 0 } else { activity.max_fill as u32 },
+                    fill: activity.samples.iter().map(sample).collect(),
+                });
+            }
+        }
+        records
+    }
+
+    pub fn host_pipe(&self, name: &str, to_device: bool) -> Option<HostPipe> {
+        let side = Side::of(to_device);
+        let mut parts = self.parts.iter().enumerate();
+        parts.find_map(|(index, part)| {
+            Some(HostPipe { part: index, end: Endpoint { fifo: part.host_pipe(name, side)?, side } })
+        })
+    }
+
+    pub fn write_host_pipe(&mut self, pipe: HostPipe, bytes: &[u8], cycle: u64) -> usize {
+        let Some(part) = self.parts.get_mut(pipe.part).filter(|_| pipe.end.side == Side::Write) else { return 0 };
+        part.serve_host(pipe.end, cycle, bytes.len(), |at, item| item.copy_from_slice(&bytes[at..][..item.len()]))
+    }
+
+    pub fn read_host_pipe(&mut self, pipe: HostPipe, bytes: &mut [u8], cycle: u64) -> usize {
+        let Some(part) = self.parts.get_mut(pipe.part).filter(|_| pipe.end.side == Side::Read) else { return 0 };
+        part.serve_host(pipe.end, cycle, bytes.len(), |at, item| bytes[at..][..item.len()].copy_from_slice(item))
+    }
+}

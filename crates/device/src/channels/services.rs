@@ -1,0 +1,228 @@
+//! The channel calls of a running kernel.
+//!
+//! Every function here must be called on a kernel's own fiber with its own context, as native code does.
+
+use aoclsim_protocol::native::{CLOCK_FRACTION_BITS, Context};
+
+use super::fabric::{Endpoint, Fabric, State};
+use super::fifo::Side;
+use super::spin::SpinDetector;
+use crate::compute::Halt;
+use crate::compute::services::Activation;
+
+/// A task's connection to its part's channels.
+pub struct Port {
+    pub(super) fabric: *mut Fabric,
+    pub(super) task: u32,
+    /// For each site, the cycles from an iteration's issue to the call.
+    pub(super) stages: Vec<u32>,
+    pub(super) stall_cycles: u64,
+    /// The cycle of the latest call.
+    pub(super) latest: u64,
+    /// Where the task last waited.
+    pub(super) site: Option<u32>,
+    /// The ends that a parked task tries.
+    pub(super) parked_on: Vec<Endpoint>,
+    pub(super) spin: SpinDetector,
+}
+
+/// The task that is calling. What its methods lend must be given back before it waits.
+#[derive(Clone, Copy)]
+pub(super) struct Caller(*mut Activation);
+
+impl Caller {
+    /// # Safety
+    ///
+    /// The result may be used only on the activation's own fiber, while the scheduler is waiting for it.
+    pub unsafe fn new(activation: *mut Activation) -> Self {
+        Self(activation)
+    }
+
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut u64, &mut Port, &mut Fabric) {
+        // SAFETY: only the running task touches its activation and its fabric.
+        unsafe {
+            let Some(port) = &mut (*self.0).port else { self.halt(Halt::NoSuchChannel { site: u32::MAX }) };
+            let fabric = &mut *port.fabric;
+            (&mut (*self.0).context.clock, port, fabric)
+        }
+    }
+
+    fn halt(self, halt: Halt) -> ! {
+        // SAFETY: this is the activation's fiber.
+        unsafe { Activation::abandon(self.0, halt) }
+    }
+
+    /// Lets the other tasks run until the scheduler finds that `state` has ended.
+    #[inline]
+    fn wait(&mut self, site: u32, state: State) {
+        let (_, port, fabric) = self.parts();
+        port.site = Some(site).filter(|&site| site != u32::MAX).or(port.site);
+        fabric.set(port.task, state);
+        // SAFETY: this is the activation's fiber, and `&mut self` shows that nothing is on loan.
+        unsafe { (*(*self.0).yielder).suspend(()) }
+    }
+
+    /// Finds the end that a call names, and the cycle at which the call reaches it.
+    #[inline(always)]
+    fn arrive(&mut self, channel: u32, site: u32, side: Side) -> (Endpoint, u64) {
+        let this = *self;
+        let (clock, port, fabric) = self.parts();
+        let fifo = fabric.numbers.get(channel as usize).copied().unwrap_or(u32::MAX);
+        let Some(found) = fabric.fifos.get_mut(fifo as usize) else { this.halt(Halt::NoSuchChannel { site }) };
+        let stage = port.stages.get(site as usize).copied().unwrap_or(0);
+        let issued = (*clock >> CLOCK_FRACTION_BITS) + u64::from(stage);
+        let cycle = issued.max(found.end(side).free_at);
+        *clock += (cycle - issued) << CLOCK_FRACTION_BITS;
+        if cycle > fabric.window_end {
+            self.wait(site, State::Until(cycle));
+        }
+        (Endpoint { fifo, side }, cycle)
+    }
+
+    #[inline(always)]
+    fn opens_at(&mut self, endpoint: Endpoint) -> Option<u64> {
+        self.parts().2.fifos[endpoint.fifo as usize].opens_at(endpoint.side)
+    }
+
+    #[inline(always)]
+    fn stall(&mut self, endpoint: Endpoint, cycles: u64) {
+        let (clock, port, fabric) = self.parts();
+        *clock += cycles << CLOCK_FRACTION_BITS;
+        port.stall_cycles += cycles;
+        fabric.fifos[endpoint.fifo as usize].end(endpoint.side).stall_cycles += cycles;
+    }
+
+    /// # Safety
+    ///
+    /// `item` has room for one of the channel's items.
+    #[inline(always)]
+    unsafe fn pass(&mut self, endpoint: Endpoint, cycle: u64, item: *mut u8) {
+        let (_, port, fabric) = self.parts();
+        port.latest = port.latest.max(cycle);
+        port.spin.moved += 1;
+        let slot = fabric.fifos[endpoint.fifo as usize].pass(endpoint.side, cycle);
+        let (from, to) =
+            if endpoint.side == Side::Read { (slot.as_mut_ptr(), item) } else { (item, slot.as_mut_ptr()) };
+        // SAFETY: both hold an item. Constant lengths become single moves.
+        unsafe {
+            match slot.len() {
+                4 => to.copy_from_nonoverlapping(from, 4),
+                8 => to.copy_from_nonoverlapping(from, 8),
+                16 => to.copy_from_nonoverlapping(from, 16),
+                bytes => to.copy_from_nonoverlapping(from, bytes),
+            }
+        }
+        fabric.wake(Endpoint { side: endpoint.side.other(), ..endpoint });
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::pass`].
+    #[inline(always)]
+    unsafe fn call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) {
+        let (endpoint, arrived) = self.arrive(channel, site, side);
+        let cycle = loop {
+            match self.opens_at(endpoint) {
+                Some(opens) => break opens.max(arrived),
+                None => self.wait(site, State::Blocked(endpoint)),
+            }
+        };
+        self.stall(endpoint, cycle - arrived);
+        // SAFETY: passed on from the caller.
+        unsafe { self.pass(endpoint, cycle, item) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::pass`].
+    #[inline(always)]
+    unsafe fn try_call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) -> bool {
+        let (endpoint, cycle) = self.arrive(channel, site, side);
+        if self.opens_at(endpoint).is_none() && !self.parts().2.has_reached(cycle) {
+            self.wait(site, State::Until(cycle));
+        }
+        let open = self.opens_at(endpoint).is_some_and(|opens| opens <= cycle);
+        if open {
+            // SAFETY: passed on from the caller.
+            unsafe { self.pass(endpoint, cycle, item) };
+        } else {
+            let (_, port, fabric) = self.parts();
+            fabric.fifos[endpoint.fifo as usize].end(side).free_at = cycle + 1;
+            port.latest = port.latest.max(cycle);
+            port.spin.fail(endpoint);
+        }
+        open
+    }
+
+    /// Starts an iteration of a loop around a non-blocking call. If the loop is getting nowhere, this skips every
+    /// period of it that would end before one of its channels opens.
+    #[inline]
+    pub fn spin(mut self, site: u32, entered: bool, fingerprint: u64) {
+        let (clock, port, fabric) = self.parts();
+        let Some(cycle) = port.spin.iterate(site, entered, fingerprint, *clock) else { return };
+        let opens = cycle.tried.iter().filter_map(|end| fabric.fifos[end.fifo as usize].opens_at(end.side)).min();
+        cycle.tried.iter().for_each(|&endpoint| fabric.watch(port.task, endpoint));
+        port.parked_on = cycle.tried;
+        self.wait(site, State::Parked(opens));
+
+        let (clock, port, fabric) = self.parts();
+        let idle = fabric.woken_at.saturating_sub(port.latest + 1) << CLOCK_FRACTION_BITS;
+        let skipped = idle - idle.checked_rem(cycle.period).unwrap_or(0);
+        *clock += skipped;
+        port.latest += skipped >> CLOCK_FRACTION_BITS;
+        port.stall_cycles += skipped >> CLOCK_FRACTION_BITS;
+        for end in &port.parked_on {
+            fabric.fifos[end.fifo as usize].end(end.side).stall_cycles += skipped >> CLOCK_FRACTION_BITS;
+        }
+    }
+
+    /// Lets the others catch up with this task.
+    pub fn keep_in_step(mut self, site: u32) {
+        let (clock, _, fabric) = self.parts();
+        let cycle = *clock >> CLOCK_FRACTION_BITS;
+        if cycle > fabric.window_end {
+            self.wait(site, State::Until(cycle));
+        }
+    }
+
+    /// Waits until the far end has taken all that this task wrote to a channel.
+    pub fn drain(mut self, fifo: u32, site: u32) {
+        while self.parts().2.fifos[fifo as usize].fill() > 0 {
+            self.wait(site, State::Blocked(Endpoint { fifo, side: Side::Write }));
+        }
+    }
+}
+
+pub unsafe extern "C" fn read(context: *mut Context, channel: u32, site: u32, item: *mut u8) {
+    // SAFETY: native code calls with its own context, and with room for an item.
+    unsafe { Caller::new(context.cast()).call(channel, site, Side::Read, item) }
+}
+
+pub unsafe extern "C" fn write(context: *mut Context, channel: u32, site: u32, item: *const u8) {
+    // SAFETY: as in `read`; the item is only read.
+    unsafe { Caller::new(context.cast()).call(channel, site, Side::Write, item.cast_mut()) }
+}
+
+pub unsafe extern "C" fn try_read(context: *mut Context, channel: u32, site: u32, item: *mut u8) -> u32 {
+    // SAFETY: as in `read`.
+    unsafe { Caller::new(context.cast()).try_call(channel, site, Side::Read, item) }.into()
+}
+
+pub unsafe extern "C" fn try_write(context: *mut Context, channel: u32, site: u32, item: *const u8) -> u32 {
+    // SAFETY: as in `write`.
+    unsafe { Caller::new(context.cast()).try_call(channel, site, Side::Write, item.cast_mut()) }.into()
+}
+
+pub unsafe extern "C" fn spin(context: *mut Context, site: u32, entered: u32, fingerprint: u64) {
+    // SAFETY: native code calls with its own context.
+    unsafe { Caller::new(context.cast()) }.spin(site, entered != 0, fingerprint);
+}
+
+/// Yields to the scheduler, which may stop the kernel.
+pub unsafe fn poll(activation: *mut Activation, site: u32) {
+    // SAFETY: native code calls with its own context.
+    let mut caller = unsafe { Caller::new(activation) };
+    let cycle = *caller.parts().0 >> CLOCK_FRACTION_BITS;
+    caller.wait(site, State::Until(cycle));
+}

@@ -1,0 +1,106 @@
+//! Recognises a loop that only retries non-blocking calls.
+//!
+//! The compiler has each loop around such a call report a fingerprint of all that can change from one iteration to the
+//! next. If a fingerprint recurs and no item has moved, the loop repeats exactly until a channel opens.
+
+use super::fabric::Endpoint;
+
+/// One period of a loop that is getting nowhere.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Cycle {
+    /// In the clock's fixed point.
+    pub period: u64,
+    pub tried: Vec<Endpoint>,
+}
+
+/// Brent's cycle detection, for one loop.
+struct Checkpoint {
+    site: u32,
+    fingerprint: u64,
+    moved: u64,
+    failures: u64,
+    clock: u64,
+    age: u64,
+    /// The checkpoint moves on at this age, which doubles each time.
+    lifetime: u64,
+}
+
+#[derive(Default)]
+pub struct SpinDetector {
+    /// Items that the task has read or written.
+    pub moved: u64,
+    failures: u64,
+    /// Each end at which a call has failed, and the number of the latest failure there.
+    failed: Vec<(Endpoint, u64)>,
+    checkpoints: Vec<Checkpoint>,
+}
+
+impl SpinDetector {
+    pub fn fail(&mut self, endpoint: Endpoint) {
+        self.failures += 1;
+        match self.failed.iter_mut().find(|(known, _)| *known == endpoint) {
+            Some((_, latest)) => *latest = self.failures,
+            None => self.failed.push((endpoint, self.failures)),
+        }
+    }
+
+    /// Notes the start of an iteration. `entered` marks the loop's first.
+    #[inline]
+    pub fn iterate(&mut self, site: u32, entered: bool, fingerprint: u64, clock: u64) -> Option<Cycle> {
+        let (moved, failures) = (self.moved, self.failures);
+        let now = Checkpoint { site, fingerprint, moved, failures, clock, age: 0, lifetime: 1 };
+        let Some(then) = self.checkpoints.iter_mut().find(|checkpoint| checkpoint.site == site) else {
+            self.checkpoints.push(now);
+            return None;
+        };
+        if entered || then.moved != moved {
+            *then = now;
+        } else if then.fingerprint == fingerprint {
+            let tried = self.failed.iter().filter(|(_, latest)| *latest > then.failures);
+            let cycle = Cycle { period: clock - then.clock, tried: tried.map(|(endpoint, _)| *endpoint).collect() };
+            // The clock is about to jump, so the next period is measured afresh.
+            then.moved = u64::MAX;
+            return Some(cycle);
+        } else {
+            then.age += 1;
+            if then.age == then.lifetime {
+                *then = Checkpoint { lifetime: 2 * then.lifetime, ..now };
+            }
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::channels::fifo::Side;
+
+    fn end(fifo: u32) -> Endpoint {
+        Endpoint { fifo, side: Side::Read }
+    }
+
+    #[test]
+    fn a_round_robin_over_three_channels_has_period_three() {
+        let mut detector = SpinDetector::default();
+        detector.fail(end(9));
+        let found = (0..20).find_map(|turn| {
+            let cycle = detector.iterate(0, turn == 0, turn % 3, turn * 10);
+            detector.fail(end(turn as u32 % 3));
+            cycle
+        });
+        assert_eq!(found, Some(Cycle { period: 30, tried: vec![end(0), end(1), end(2)] }));
+    }
+
+    #[test]
+    fn a_loop_that_counts_or_moves_items_is_not_a_spin() {
+        let mut detector = SpinDetector::default();
+        for turn in 0..100 {
+            assert_eq!(detector.iterate(0, turn == 0, turn, turn), None);
+        }
+        for turn in 0..100 {
+            detector.moved += 1;
+            assert_eq!(detector.iterate(1, turn == 0, 7, turn), None);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! One kernel running among others: a launch, or one copy of an autorun kernel.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use aoclsim_protocol::native::{CLOCK_FRACTION_BITS, Entry};
+
+use super::Finished;
+use super::fabric::Fabric;
+use super::services::{Caller, Port};
+use crate::check::Checker;
+use crate::compute::fiber::{Fiber, Resumed};
+use crate::compute::services::Activation;
+use crate::compute::{Code, Dispatcher, Environment, Execution, Fault, Halt, Job, Printed, Run, Workspace, add_counts};
+
+/// Stands for a place that has no line in the source.
+const NO_SITE: u32 = u32::MAX;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Launch { id: u64 },
+    Autorun { compute_id: [u32; 3] },
+}
+
+/// What a task's fiber works on.
+struct Shared {
+    activation: Activation,
+    checker: Option<Checker>,
+    dispatcher: Dispatcher,
+    totals: Vec<u64>,
+    /// The channels whose far end must have taken everything before the launch ends, and a site that writes each.
+    outputs: Vec<(u32, u32)>,
+}
+
+pub struct Task {
+    /// Declared first, so that it is dropped before all that it uses.
+    fiber: Fiber,
+    shared: NonNull<Shared>,
+    workspace: Option<Workspace>,
+    pub job: Arc<Job>,
+    pub origin: Origin,
+    pub start_cycle: u64,
+}
+
+// SAFETY: a suspended fiber holds frames of native code and of services, none of which refers to its thread, and the
+// task's pointers lead only to what it and its part own, or to what is `Sync`.
+unsafe impl Send for Task {}
+
+/// Where a new task joins its part.
+pub struct Seat {
+    pub fabric: *mut Fabric,
+    pub slot: u32,
+    pub start_cycle: u64,
+    pub workspace: Option<Workspace>,
+    pub outputs: Vec<(u32, u32)>,
+}
+
+impl Task {
+    /// # Safety
+    ///
+    /// The fabric and the environment must stay where they are while the task exists, and no reference to the fabric
+    /// may be held across [`Self::resume`].
+    pub unsafe fn new(job: Arc<Job>, origin: Origin, mut seat: Seat, environment: &Environment) -> Result<Self, Fault> {
+        let refuse = |halt: Halt| halt.explain(&job.subject(0), &job, &environment.memory, None);
+        let &Code::Native(entry, _) = job.code() else { unreachable!("a Rust kernel has no channels") };
+        let workspace = Workspace::prepare(&mut seat.workspace, Workspace::TASK_GUARD, &job).map_err(refuse)?;
+        let mut activation = Activation::new(&job, workspace, environment);
+        activation.context.paces = job.timing.paces().as_ptr();
+        activation.context.clock = seat.start_cycle << CLOCK_FRACTION_BITS;
+        activation.port = Some(Port {
+            fabric: seat.fabric,
+            task: seat.slot,
+            stages: stages(&job),
+            stall_cycles: 0,
+            latest: seat.start_cycle,
+            site: None,
+            parked_on: Vec::new(),
+            spin: Default::default(),
+        });
+        if let Origin::Autorun { compute_id } = origin {
+            activation.context.compute_id = compute_id;
+            let [x, y, z] = compute_id;
+            let [width, height, _] = job.kernel().compute_units;
+            activation.context.compute_unit = (z * height + y) * width + x;
+        }
+        let shared = NonNull::from(Box::leak(Box::new(Shared {
+            activation,
+            checker: Checker::for_job(&job, environment),
+            dispatcher: job.dispatcher(environment.options.placement),
+            totals: vec![0; job.counters()],
+            outputs: seat.outputs,
+        })));
+        // SAFETY: the task owns the workspace, the job and `shared`, and drops the fiber first. Its frames own nothing.
+        let fiber = unsafe {
+            Fiber::new(workspace, move |yielder| {
+                let shared = shared.as_ptr();
+                (*shared).activation.yielder = yielder;
+                (*shared).activation.checker =
+                    (*shared).checker.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut);
+                match origin {
+                    Origin::Launch { .. } => run_launch(shared, entry),
+                    Origin::Autorun { .. } => run_for_ever(shared, entry),
+                }
+            })
+        };
+        Ok(Self { fiber, shared, workspace: seat.workspace, job, origin, start_cycle: seat.start_cycle })
+    }
+
+    /// Runs the task until it waits, which gives `None`, or ends.
+    #[inline]
+    pub fn resume(&mut self) -> Option<Result<(), Halt>> {
+        match self.fiber.resume() {
+            Resumed::Suspended => self.shared_mut().activation.halt.take().map(Err),
+            Resumed::Returned => Some(Ok(())),
+            Resumed::Trapped(trap) => Some(Err(Halt::Trap(trap))),
+        }
+    }
+
+    pub fn is_launch(&self) -> bool {
+        matches!(self.origin, Origin::Launch { .. })
+    }
+
+    pub fn port(&self) -> &Port {
+        self.shared().activation.port.as_ref().expect("a task has a port")
+    }
+
+    /// How far the task has come.
+    pub fn cycle(&self) -> u64 {
+        self.port().latest.max(self.shared().activation.context.clock >> CLOCK_FRACTION_BITS)
+    }
+
+    /// Names the kernel, and its work-group or copy if it has several.
+    pub fn subject(&self) -> String {
+        let kernel = self.job.kernel();
+        let Origin::Autorun { compute_id } = self.origin else {
+            return self.job.subject(self.shared().activation.group);
+        };
+        let rank = kernel.compute_units.iter().rposition(|&copies| copies > 1).map_or(0, |last| last + 1);
+        let indexes: String = compute_id[..rank].iter().map(|index| format!("[{index}]")).collect();
+        format!("autorun kernel `{}{indexes}`", kernel.name)
+    }
+
+    pub fn explain(&self, halt: Halt, environment: &Environment) -> Fault {
+        halt.explain(&self.subject(), &self.job, &environment.memory, self.workspace.as_ref())
+    }
+
+    pub fn take_printed(&mut self) -> Printed {
+        std::mem::take(&mut self.shared_mut().activation.printed)
+    }
+
+    /// Ends the task, not before `earliest`. Returns the record of a launch, and the workspace for reuse.
+    pub fn finish(mut self, fault: Option<Fault>, earliest: u64) -> (Option<Finished>, Option<Workspace>) {
+        let workspace = self.workspace.take();
+        let Origin::Launch { id } = self.origin else { return (None, workspace) };
+        let (job, printed) = (Arc::clone(&self.job), self.take_printed());
+        let (start, reached, mut stall_cycles) = (self.start_cycle, self.cycle(), self.port().stall_cycles);
+        let shared = self.shared_mut();
+        let mut dispatcher = std::mem::replace(&mut shared.dispatcher, job.dispatcher(false));
+        if fault.is_some() {
+            add_counts(&mut shared.totals, &shared.activation.counts, 1);
+            stall_cycles += earliest.saturating_sub(reached);
+            let cycles = (reached.max(earliest) - start).saturating_sub(dispatcher.makespan());
+            if dispatcher.placed() < job.groups {
+                dispatcher.place(Run { cycles, groups: 1 });
+            }
+        }
+        if let Some(checker) = shared.checker.take() {
+            checker.finish();
+        }
+        let execution = Execution { fault, ..job.conclude(dispatcher, &shared.totals, stall_cycles, printed) };
+        let end_cycle = match execution.fault {
+            Some(_) => reached,
+            None => (start + execution.cycles.max(job.program.target.clock.cycles(execution.demand.duration_ns)))
+                .max(reached),
+        };
+        (Some(Finished { id, end_cycle: end_cycle.max(earliest), execution }), workspace)
+    }
+
+    fn shared(&self) -> &Shared {
+        // SAFETY: the task owns it, and its fiber is not running.
+        unsafe { self.shared.as_ref() }
+    }
+
+    fn shared_mut(&mut self) -> &mut Shared {
+        // SAFETY: as in `shared`.
+        unsafe { self.shared.as_mut() }
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        // SAFETY: it came from a box, and the fiber never runs again.
+        drop(unsafe { Box::from_raw(self.shared.as_ptr()) });
+    }
+}
+
+fn stages(job: &Job) -> Vec<u32> {
+    let sites = || {
+        job.kernel()
+            .channel_uses
+            .iter()
+            .map(|call| call.site as usize)
+            .filter(|&site| site < job.program.design.sites.len())
+    };
+    let mut stages = vec![0; sites().max().map_or(0, |last| last + 1)];
+    for site in sites() {
+        stages[site] = job.timing.channel_stage(site as u32).try_into().unwrap_or(u32::MAX);
+    }
+    stages
+}
+
+/// Runs the work-groups in order, as the vendor guarantees for a kernel with channels.
+unsafe fn run_launch(shared: *mut Shared, entry: Entry) {
+    // SAFETY: this is the task's fiber, and it borrows from `shared` only between calls that may suspend.
+    unsafe {
+        let activation = &raw mut (*shared).activation;
+        let (job, caller) = (&*(*activation).job, Caller::new(activation));
+        for group in 0..job.groups {
+            let began = (*activation).context.clock >> CLOCK_FRACTION_BITS;
+            Activation::run_group(activation, entry, group, job.group_id(group));
+            let cycles = ((*activation).context.clock >> CLOCK_FRACTION_BITS) - began;
+            (*shared).dispatcher.place(Run { cycles, groups: 1 });
+            add_counts(&mut (*shared).totals, &(*activation).counts, 1);
+            (*activation).counts.fill(0);
+            caller.keep_in_step(NO_SITE);
+        }
+        while let Some((fifo, site)) = (*shared).outputs.pop() {
+            caller.drain(fifo, site);
+        }
+    }
+}
+
+/// An autorun kernel starts again as soon as it has finished.
+unsafe fn run_for_ever(shared: *mut Shared, entry: Entry) {
+    // SAFETY: as in `run_launch`.
+    unsafe {
+        let activation = &raw mut (*shared).activation;
+        let (job, caller) = (&*(*activation).job, Caller::new(activation));
+        loop {
+            Activation::run_group(activation, entry, 0, [0; 3]);
+            (*activation).context.clock += job.timing.drain_cycles().max(1) << CLOCK_FRACTION_BITS;
+            caller.keep_in_step(NO_SITE);
+            // Nothing but its output outlives one run.
+            caller.spin(NO_SITE, !(*activation).printed.is_empty(), 0);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The memory that a kernel has to itself: its stack, and its local and private arenas.
+
+use std::io;
+use std::ops::Range;
+
+use corosensei::stack::{Stack, StackPointer};
+
+use super::{Halt, Job};
+
+pub(crate) const PAGE: usize = 4096;
+
+/// Usable bytes on each side of an arena. On an FPGA an index that is slightly out of range reads garbage and does no
+/// harm, and kernels rely on that at the edges of their tiles.
+const SLACK: usize = 64 << 10;
+
+/// Private arrays live in their arena, so the stack holds only spills and the frames of services.
+const STACK_BYTES: usize = 8 << 20;
+
+const SMALLEST_GUARD: usize = 1 << 20;
+
+/// Zeroed, lazily committed memory between two inaccessible guards.
+pub(crate) struct Mapping {
+    start: usize,
+    len: usize,
+    guard: usize,
+}
+
+impl Mapping {
+    /// Guards shrink if the address space is limited.
+    pub fn new(len: usize, mut guard: usize) -> io::Result<Self> {
+        let len = len.next_multiple_of(PAGE);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        loop {
+            // SAFETY: a new anonymous mapping disturbs nothing.
+            let base = unsafe { libc::mmap(std::ptr::null_mut(), len + 2 * guard, libc::PROT_NONE, flags, -1, 0) };
+            if base != libc::MAP_FAILED {
+                let mapping = Self { start: base as usize + guard, len, guard };
+                // SAFETY: the range lies within the new mapping.
+                let status = unsafe { libc::mprotect(mapping.start as _, len, libc::PROT_READ | libc::PROT_WRITE) };
+                return if status == 0 { Ok(mapping) } else { Err(io::Error::last_os_error()) };
+            }
+            if guard <= SMALLEST_GUARD {
+                return Err(io::Error::last_os_error());
+            }
+            guard = SMALLEST_GUARD;
+        }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start as *mut u8
+    }
+
+    fn with_guards(&self) -> Range<usize> {
+        self.start - self.guard..self.start + self.len + self.guard
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        let whole = self.with_guards();
+        // SAFETY: this is the range that `new` mapped, and its owner is going away.
+        unsafe { libc::munmap(whole.start as _, whole.len()) };
+    }
+}
+
+/// The addresses of a [`Workspace`]'s stack.
+pub(crate) struct StackBounds {
+    limit: usize,
+    base: usize,
+}
+
+// SAFETY: the bounds are page-aligned and take in a guard below the usable pages.
+unsafe impl Stack for StackBounds {
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.base).expect("a mapping is not at address 0")
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.limit).expect("a mapping is not at address 0")
+    }
+}
+
+/// Where an address lies in relation to a [`Workspace`].
+pub(crate) enum Nearby {
+    Stack,
+    /// The offset from the start of local memory.
+    Local(isize),
+    /// The offset from the start of private memory.
+    Private(isize),
+}
+
+/// The memory of one running work-group. It is reused, so that a launch maps nothing.
+pub(crate) struct Workspace {
+    stack: Mapping,
+    local: Option<Mapping>,
+    private: Option<Mapping>,
+}
+
+impl Workspace {
+    /// Beyond the reach of any 32-bit index into an array of 8-byte elements.
+    pub const THREAD_GUARD: usize = 32 << 30;
+    /// For kernels that use channels, of which thousands may be running.
+    pub const TASK_GUARD: usize = 256 << 20;
+
+    /// Makes the workspace if there is none yet, and room in it for one of the job's work-groups.
+    pub fn prepare<'a>(slot: &'a mut Option<Self>, guard: usize, job: &Job) -> Result<&'a Self, Halt> {
+        let map = |bytes| Mapping::new(bytes, guard).map_err(Halt::NoMemory);
+        let this = match slot {
+            Some(this) => this,
+            None => slot.insert(Self { stack: map(STACK_BYTES)?, local: None, private: None }),
+        };
+        for (arena, bytes) in [(&mut this.local, job.local_bytes), (&mut this.private, job.private_bytes)] {
+            if bytes > 0 && arena.as_ref().is_none_or(|arena| arena.len < bytes + 2 * SLACK) {
+                *arena = Some(map(bytes + 2 * SLACK)?);
+            }
+        }
+        Ok(this)
+    }
+
+    pub fn local(&self) -> *mut u8 {
+        arena_start(&self.local)
+    }
+
+    pub fn private(&self) -> *mut u8 {
+        arena_start(&self.private)
+    }
+
+    pub fn stack(&self) -> StackBounds {
+        StackBounds { limit: self.stack.with_guards().start, base: self.stack.start + self.stack.len }
+    }
+
+    pub fn locate(&self, address: usize) -> Option<Nearby> {
+        let offset_in = |arena: &Option<Mapping>| {
+            let near = arena.as_ref().is_some_and(|arena| arena.with_guards().contains(&address));
+            near.then(|| address.wrapping_sub(arena_start(arena) as usize) as isize)
+        };
+        let stack = self.stack.with_guards().contains(&address).then_some(Nearby::Stack);
+        stack.or(offset_in(&self.local).map(Nearby::Local)).or(offset_in(&self.private).map(Nearby::Private))
+    }
+}
+
+fn arena_start(arena: &Option<Mapping>) -> *mut u8 {
+    arena.as_ref().map_or(std::ptr::null_mut(), |arena| arena.start().wrapping_add(SLACK))
+}

@@ -1,0 +1,169 @@
+//! Why a launch failed, in words that lead the user to the cause.
+
+use std::fmt::Write;
+
+use super::arena::{Nearby, PAGE};
+use super::fiber::Trap;
+use super::{AddressSpace, Job, Workspace};
+
+/// A failed launch's diagnosis. It holds no host address, so it is the same on every run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// The registers describe nothing that can run.
+    Refused,
+    /// An access outside the kernel's memory.
+    Memory,
+    /// Code with no defined behaviour.
+    Undefined,
+    /// A Rust kernel panicked.
+    Panic,
+    Deadlock,
+    CycleLimit,
+    /// By [`Stopper::stop`](super::Stopper::stop).
+    Stopped,
+}
+
+impl Fault {
+    pub(crate) fn new(kind: FaultKind, message: String) -> Self {
+        Self { kind, message }
+    }
+
+    pub(crate) fn no_such_kernel(index: usize) -> Self {
+        Self::new(FaultKind::Refused, format!("the board's program has no kernel number {index}"))
+    }
+}
+
+/// What ended a work-group early.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Trap(Trap),
+    Unreachable {
+        site: u32,
+    },
+    NoSuchChannel {
+        site: u32,
+    },
+    /// The site is that of the loop or channel call at which the kernel was.
+    Stopped {
+        site: Option<u32>,
+    },
+    CycleLimit {
+        site: Option<u32>,
+        limit: u64,
+    },
+    /// An earlier group has failed, and its fault is the launch's.
+    Superseded,
+    NoMemory(std::io::Error),
+    Rust(FaultKind, String),
+}
+
+impl Halt {
+    /// `subject` names the kernel and its work-group.
+    pub fn explain(self, subject: &str, job: &Job, memory: &AddressSpace, workspace: Option<&Workspace>) -> Fault {
+        let at =
+            |site: Option<u32>| site.map_or_else(String::new, |site| format!(" at {}", job.program.position(site)));
+        let (kind, what) = match self {
+            Self::Trap(trap) => explain_trap(&trap, job, memory, workspace),
+            Self::Unreachable { site } => {
+                (FaultKind::Undefined, format!("reached code with no defined behaviour{}", at(Some(site))))
+            }
+            Self::NoSuchChannel { site } => {
+                (FaultKind::Undefined, format!("indexed an array of channels out of range{}", at(Some(site))))
+            }
+            Self::Stopped { site } => (FaultKind::Stopped, format!("was stopped{}", at(site))),
+            Self::Superseded => (FaultKind::Stopped, "was stopped".to_owned()),
+            Self::CycleLimit { site, limit } => (
+                FaultKind::CycleLimit,
+                format!("was still running{} after the limit of {limit} cycles (AOCLSIM_CYCLE_LIMIT)", at(site)),
+            ),
+            Self::NoMemory(error) => {
+                (FaultKind::Refused, format!("cannot have its local and private memory mapped: {error}"))
+            }
+            Self::Rust(kind, what) => (kind, what),
+        };
+        Fault::new(kind, format!("{subject} {what}"))
+    }
+}
+
+impl Job {
+    /// Names the kernel, and the work-group unless there is only one.
+    pub(crate) fn subject(&self, group: u64) -> String {
+        let name = &self.kernel().name;
+        match self.groups {
+            1 => format!("kernel `{name}`"),
+            _ => format!("kernel `{name}`, work-group {},", self.show_id(self.group_id(group))),
+        }
+    }
+}
+
+fn explain_trap(trap: &Trap, job: &Job, memory: &AddressSpace, workspace: Option<&Workspace>) -> (FaultKind, String) {
+    let position =
+        job.program.position_of(trap.instruction).or_else(|| job.program.position_of(trap.caller.wrapping_sub(1)));
+    let at = position.map_or_else(String::new, |position| format!(" at {position}"));
+    let what = match (trap.signal, trap.access) {
+        (libc::SIGFPE, _) => return (FaultKind::Undefined, format!("raised an arithmetic exception{at}")),
+        (libc::SIGILL | libc::SIGTRAP, _) => {
+            return (FaultKind::Undefined, format!("trapped, or ran an instruction that this CPU lacks{at}"));
+        }
+        (libc::SIGBUS, Some(_)) => {
+            return (FaultKind::Memory, format!("touched global memory that the host has no room left to back{at}"));
+        }
+        (_, None) => format!("used a wild pointer{at}"),
+        (_, Some((address, writes))) => {
+            let verb = if writes { "wrote" } else { "read" };
+            match workspace.and_then(|workspace| workspace.locate(address)) {
+                Some(Nearby::Stack) if address.abs_diff(trap.stack_pointer) <= PAGE => format!("ran out of stack{at}"),
+                Some(Nearby::Stack) => format!("{verb} far outside a private variable{at}"),
+                Some(Nearby::Local(offset)) => {
+                    format!("{verb} outside local memory{at}: offset {offset} of {} bytes", job.local_bytes)
+                }
+                Some(Nearby::Private(offset)) => {
+                    format!("{verb} outside private memory{at}: offset {offset} of {} bytes", job.private_bytes)
+                }
+                None => explain_global(verb, &at, address, job, memory),
+            }
+        }
+    };
+    (FaultKind::Memory, format!("{what}. `aoclsim run --check` names the work-item and the first bad access."))
+}
+
+fn explain_global(verb: &str, at: &str, address: usize, job: &Job, memory: &AddressSpace) -> String {
+    /// No 32-bit index reaches further, even into an array of `double16`.
+    const REACH: u64 = 1 << 39;
+    /// Nothing is mapped below this, so such an address is a small offset from null or a number used as a pointer.
+    const LOW_ADDRESSES: usize = 1 << 32;
+
+    if address < LOW_ADDRESSES {
+        let null = job.pointer_args().find(|&(_, device)| memory.host_address(device) == 0);
+        let hint = null.map(|(arg, _)| format!("; argument `{}` is null", job.kernel().args[arg].name));
+        return format!("{verb} through a null or wild pointer{at}: address {address:#x}{}", hint.unwrap_or_default());
+    }
+    let buffers = job.pointer_args().filter_map(|(arg, device)| Some((arg, memory.extent(device)?)));
+    let nearest = buffers
+        .map(|(arg, extent)| {
+            let offset = address.wrapping_sub(extent.host) as i64;
+            let distance = if offset < 0 { offset.unsigned_abs() } else { (offset as u64).saturating_sub(extent.len) };
+            (distance, arg, extent, offset)
+        })
+        .filter(|&(distance, ..)| distance < REACH)
+        .min_by_key(|&(distance, arg, ..)| (distance, arg));
+    let Some((distance, arg, extent, offset)) = nearest else { return format!("{verb} through a wild pointer{at}") };
+    let mut what = format!("{verb} outside its buffers{at}: ");
+    if let Some(device) = memory.device_address(address).filter(|&device| device != address as u64) {
+        let _ = write!(what, "device address {device:#x}, ");
+    }
+    let side = if offset < 0 { "before the start" } else { "past the end" };
+    let _ = match extent.is_buffer {
+        true => write!(what, "{distance} bytes {side} of `{}` ({} bytes)", job.kernel().args[arg].name, extent.len),
+        false => write!(what, "{distance} bytes {side} of the board's memory"),
+    };
+    what
+}

@@ -1,0 +1,271 @@
+//! Global memory as kernels see it: where device addresses lie in this process, and which of them hold buffers.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::arena::PAGE;
+use crate::check::Written;
+
+/// Stands for a device address that nothing is mapped at. No address near it is canonical, so any use faults.
+const UNMAPPED: usize = 1 << 62;
+
+/// A range of device addresses that is contiguous in this process.
+struct Window {
+    device: u64,
+    host: usize,
+    len: u64,
+    /// The runtime has declared a buffer here, so it is trusted to declare them all.
+    has_extents: bool,
+    /// Pages that hold no buffer are read-only.
+    protected: bool,
+    written: Option<Written>,
+}
+
+impl Window {
+    /// SVM and host allocations, which the host fills without telling anyone.
+    fn is_shared(&self) -> bool {
+        self.device == self.host as u64
+    }
+
+    fn offset_of(&self, device: u64) -> Option<u64> {
+        device.checked_sub(self.device).filter(|&offset| offset < self.len)
+    }
+
+    fn set_writable(&self, offsets: Range<u64>, writable: bool) -> bool {
+        let protection = if writable { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_READ };
+        let (start, len) = (self.host + offsets.start as usize, offsets.end.saturating_sub(offsets.start) as usize);
+        // SAFETY: the pages are the window's, which only kernels write through.
+        len == 0 || unsafe { libc::mprotect(start as _, len, protection) } == 0
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Buffer {
+    len: u64,
+    read_only: bool,
+    serial: u64,
+}
+
+/// A buffer, or a whole window if its buffers are not known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub device: u64,
+    pub host: usize,
+    pub len: u64,
+    pub read_only: bool,
+    /// Tells a buffer from earlier ones at the same address.
+    pub serial: u64,
+    /// False for a whole window.
+    pub is_buffer: bool,
+}
+
+/// The global memory of one board.
+pub struct AddressSpace {
+    /// By device address.
+    windows: BTreeMap<u64, Window>,
+    /// By device address.
+    buffers: BTreeMap<u64, Buffer>,
+    declared: u64,
+    pub(crate) interleaved: bool,
+    /// Where buffers came or went since the protection of pages was last brought up to date.
+    changed: Vec<Range<u64>>,
+    zero_is_null: bool,
+    protects: bool,
+    tracks_writes: bool,
+}
+
+impl AddressSpace {
+    pub(crate) fn new(protects: bool, tracks_writes: bool) -> Self {
+        Self {
+            windows: BTreeMap::new(),
+            buffers: BTreeMap::new(),
+            declared: 0,
+            interleaved: true,
+            changed: Vec::new(),
+            zero_is_null: false,
+            protects,
+            tracks_writes,
+        }
+    }
+
+    /// Lets kernels reach `len` bytes at `host` through the address `device`.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must stay mapped until [`Self::unmap`] or the engine's end, and kernels may write them at any time.
+    /// With [`Options::isolated`](super::Options::isolated) they are whole pages, and any that hold no declared buffer
+    /// may be made read-only.
+    pub unsafe fn map(&mut self, device: u64, host: *mut u8, len: u64) {
+        let mut window =
+            Window { device, host: host as usize, len, has_extents: false, protected: false, written: None };
+        if self.tracks_writes && !window.is_shared() {
+            let tracked = Written::new(len);
+            window.written = tracked.inspect_err(|error| tracing::error!("--check cannot track writes: {error}")).ok();
+        }
+        self.windows.insert(device, window);
+    }
+
+    pub fn unmap(&mut self, device: u64) {
+        if let Some(window) = self.windows.remove(&device) {
+            self.buffers.retain(|&start, _| window.offset_of(start).is_none());
+        }
+    }
+
+    /// Records a new buffer. One that lies outside the windows, or inside another buffer, is ignored.
+    pub fn declare(&mut self, device: u64, len: u64, read_only: bool) {
+        if len == 0 || self.buffer_at(device).is_some_and(|(start, _)| start != device) {
+            return;
+        }
+        let Some((window, offset)) = self.window_mut(device) else { return };
+        let len = len.min(window.len - offset);
+        window.has_extents = true;
+        self.declared += 1;
+        self.buffers.insert(device, Buffer { len, read_only, serial: self.declared });
+        self.note_change(device, len);
+    }
+
+    pub fn release(&mut self, device: u64) {
+        let Some(Buffer { len, .. }) = self.buffers.remove(&device) else { return };
+        if let Some((written, offset)) = self.write_record(device) {
+            written.set(offset, len, false);
+        }
+        self.note_change(device, len);
+    }
+
+    /// Makes a pointer argument of 0 a null pointer even though the runtime declares no buffers.
+    pub fn set_zero_is_null(&mut self, null: bool) {
+        self.zero_is_null = null;
+    }
+
+    /// Notes that the host wrote these bytes.
+    pub fn written(&mut self, device: u64, len: u64) {
+        if let Some((written, offset)) = self.write_record(device) {
+            written.set(offset, len, true);
+        }
+    }
+
+    /// Notes that the host copied these bytes within the board.
+    pub fn copied(&mut self, from: u64, to: u64, len: u64) {
+        match (self.write_record(from), self.write_record(to)) {
+            (Some((source, from)), Some((target, to))) => target.copy(to, source, from, len),
+            _ => self.written(to, len),
+        }
+    }
+
+    /// What a kernel receives for a pointer argument.
+    pub(crate) fn host_address(&self, device: u64) -> usize {
+        match self.window(device) {
+            // Runtimes pass 0 for a null buffer, while a register-level host may well keep data there.
+            Some((window, _))
+                if device == 0 && (self.zero_is_null || window.has_extents) && self.buffer_at(0).is_none() =>
+            {
+                0
+            }
+            Some((window, offset)) => window.host + offset as usize,
+            None if device == 0 => 0,
+            None => UNMAPPED,
+        }
+    }
+
+    pub(crate) fn device_address(&self, host: usize) -> Option<u64> {
+        self.windows.values().find_map(|window| {
+            let offset = host.checked_sub(window.host).filter(|&offset| (offset as u64) < window.len)?;
+            Some(window.device + offset as u64)
+        })
+    }
+
+    /// The memory that a kernel may use around this address.
+    pub(crate) fn extent(&self, device: u64) -> Option<Extent> {
+        let (window, _) = self.window(device)?;
+        let whole = (window.device, Buffer { len: window.len, read_only: false, serial: 0 });
+        let (start, Buffer { len, read_only, serial }) =
+            if window.has_extents { self.buffer_at(device)? } else { whole };
+        let host = window.host + (start - window.device) as usize;
+        Some(Extent {
+            device: start,
+            host,
+            len,
+            read_only,
+            serial,
+            is_buffer: window.has_extents || window.is_shared(),
+        })
+    }
+
+    /// Which bytes of the window around this address have been written, and the address's offset in it.
+    pub(crate) fn write_record(&self, device: u64) -> Option<(&Written, u64)> {
+        let (window, offset) = self.tracks_writes.then(|| self.window(device))??;
+        Some((window.written.as_ref()?, offset))
+    }
+
+    /// Copies from global memory, if all of the range is mapped.
+    pub(crate) fn read(&self, device: u64, bytes: &mut [u8]) -> bool {
+        let found = self.window(device).filter(|(window, offset)| bytes.len() as u64 <= window.len - offset);
+        let Some((window, offset)) = found else { return false };
+        // SAFETY: the range lies within the window, which is mapped.
+        unsafe { std::ptr::copy((window.host + offset as usize) as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+        true
+    }
+
+    /// Makes a kernel's write to a page without a buffer fault.
+    pub(crate) fn protect(&mut self) {
+        while let Some(changed) = self.changed.pop() {
+            let Some((window, _)) = self.window(changed.start).filter(|(window, _)| !window.is_shared()) else {
+                continue;
+            };
+            let offsets = changed.start - window.device..changed.end - window.device;
+            let done = self.protect_pages(window, if window.protected { offsets } else { 0..window.len });
+            if done {
+                self.window_mut(changed.start).expect("it was just found").0.protected = true;
+            } else {
+                // A process may hold only so many mappings.
+                tracing::warn!("too many buffers to guard them all; stray writes to global memory now go unnoticed");
+                for window in self.windows.values().filter(|window| !window.is_shared()) {
+                    window.set_writable(0..window.len, true);
+                }
+                self.protects = false;
+                self.changed.clear();
+            }
+        }
+    }
+
+    fn protect_pages(&self, window: &Window, offsets: Range<u64>) -> bool {
+        let whole_pages = |range: Range<u64>| range.start & !(PAGE as u64 - 1)..range.end.next_multiple_of(PAGE as u64);
+        let pages = whole_pages(offsets);
+        let first = self.buffer_at(window.device + pages.start).map_or(window.device + pages.start, |(start, _)| start);
+        let mut done_to = pages.start;
+        for (&start, &Buffer { len, .. }) in self.buffers.range(first..window.device + pages.end) {
+            let held = whole_pages(start - window.device..start - window.device + len);
+            if !window.set_writable(done_to..held.start, false) || !window.set_writable(held.clone(), true) {
+                return false;
+            }
+            done_to = held.end;
+        }
+        window.set_writable(done_to..pages.end, false)
+    }
+
+    fn note_change(&mut self, device: u64, len: u64) {
+        /// A host that makes buffers and launches nothing must not make the list grow for ever.
+        const MOST_PENDING: usize = 4096;
+        if self.protects {
+            self.changed.push(device..device + len);
+        }
+        if self.changed.len() >= MOST_PENDING {
+            self.protect();
+        }
+    }
+
+    fn window(&self, device: u64) -> Option<(&Window, u64)> {
+        let (_, window) = self.windows.range(..=device).next_back()?;
+        Some((window, window.offset_of(device)?))
+    }
+
+    fn window_mut(&mut self, device: u64) -> Option<(&mut Window, u64)> {
+        let (_, window) = self.windows.range_mut(..=device).next_back()?;
+        window.offset_of(device).map(|offset| (window, offset))
+    }
+
+    fn buffer_at(&self, device: u64) -> Option<(u64, Buffer)> {
+        let (&start, &buffer) = self.buffers.range(..=device).next_back()?;
+        (device - start < buffer.len).then_some((start, buffer))
+    }
+}

@@ -1,0 +1,167 @@
+//! A native kernel while it runs, and the services that it calls.
+
+use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use aoclsim_protocol::native::{Context, Entry};
+use aoclsim_protocol::services::Services;
+
+use super::fiber::Yielder;
+use super::{Environment, Halt, Job, Printed, Stopper, Workspace};
+use crate::channels::{self, Port};
+use crate::check::{self, Checker};
+
+/// The state behind a [`Context`]. Native code and services reach it only through raw pointers, and hold no reference
+/// to it across a suspension.
+#[repr(C)]
+pub(crate) struct Activation {
+    /// First, so that a context's address is its activation's.
+    pub context: Context,
+    pub job: *const Job,
+    pub yielder: *const Yielder,
+    /// The linear id of the running group.
+    pub group: u64,
+    /// The launch's cycle at which the group started, or a lower bound.
+    pub started: u64,
+    /// The lowest group of the launch that has failed. Null if no other thread runs the launch.
+    pub first_failed: *const AtomicU64,
+    pub counts: Vec<u64>,
+    pub printed: Printed,
+    /// Why the fiber was abandoned.
+    pub halt: Option<Halt>,
+    pub stopper: *const Stopper,
+    pub cycle_limit: Option<u64>,
+    /// Present in a kernel that uses channels.
+    pub port: Option<Port>,
+    /// Null without `--check`.
+    pub checker: *mut Checker,
+}
+
+impl Activation {
+    /// The job, the workspace and the stopper must outlive every use of the result.
+    pub fn new(job: &Job, workspace: &Workspace, environment: &Environment) -> Self {
+        let mut counts = vec![0; job.counters()];
+        let context = Context {
+            args: job.args.as_ptr(),
+            services: &SERVICES,
+            local: workspace.local(),
+            private: workspace.private(),
+            counts: counts.as_mut_ptr(),
+            paces: null(),
+            clock: 0,
+            global_offset: job.range.global_offset,
+            global_size: job.range.global_size,
+            local_size: job.range.local_size,
+            num_groups: job.range.num_groups,
+            group_id: [0; 3],
+            work_dim: job.range.work_dim,
+            compute_unit: 0,
+            compute_id: [0; 3],
+            owner: null_mut(),
+        };
+        Self {
+            context,
+            job,
+            yielder: null(),
+            group: 0,
+            started: 0,
+            first_failed: null(),
+            counts,
+            printed: Printed::default(),
+            halt: None,
+            stopper: &environment.stopper,
+            cycle_limit: environment.options.cycle_limit,
+            port: None,
+            checker: null_mut(),
+        }
+    }
+
+    /// Runs one work-group, which leaves its totals in `counts`.
+    ///
+    /// # Safety
+    ///
+    /// The caller runs on the fiber whose yielder the activation holds, and `entry` is the job's.
+    #[inline]
+    pub unsafe fn run_group(this: *mut Self, entry: Entry, group: u64, id: [u32; 3]) {
+        // SAFETY: the caller vouches for the activation; the workspace has room for the job's local memory.
+        unsafe {
+            let zeroed = (*(*this).job).known_local_bytes;
+            if zeroed > 0 {
+                (*this).context.local.write_bytes(0, zeroed);
+            }
+            (*this).group = group;
+            (*this).context.group_id = id;
+            if let Some(checker) = (*this).checker.as_mut() {
+                checker.start_group(group, &(*this).context);
+            }
+            entry(this.cast());
+        }
+    }
+
+    /// Leaves the fiber for good.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run_group`].
+    #[cold]
+    pub unsafe fn abandon(this: *mut Self, halt: Halt) -> ! {
+        // SAFETY: the caller is on the activation's fiber.
+        unsafe {
+            (*this).halt = Some(halt);
+            loop {
+                (*(*this).yielder).suspend(());
+            }
+        }
+    }
+
+    fn reason_to_halt(&self, site: u32) -> Option<Halt> {
+        // SAFETY: these outlive the activation.
+        let (job, stopper, first_failed) = unsafe { (&*self.job, &*self.stopper, self.first_failed.as_ref()) };
+        let elapsed = || self.started.saturating_add(job.timing.group_cycles(&self.counts));
+        if stopper.is_stopped() {
+            Some(Halt::Stopped { site: Some(site) })
+        } else if first_failed.is_some_and(|first| first.load(Ordering::Relaxed) < self.group) {
+            Some(Halt::Superseded)
+        } else {
+            let passed = self.cycle_limit.filter(|&limit| elapsed() > limit);
+            passed.map(|limit| Halt::CycleLimit { site: Some(site), limit })
+        }
+    }
+}
+
+static SERVICES: Services = Services {
+    unreachable,
+    poll,
+    printf_reserve,
+    channel_read: channels::services::read,
+    channel_write: channels::services::write,
+    channel_try_read: channels::services::try_read,
+    channel_try_write: channels::services::try_write,
+    spin: channels::services::spin,
+    check_access: check::services::access,
+    check_barrier: check::services::barrier,
+    check_loop: check::services::enter_loop,
+    check_carried: check::services::carried,
+};
+
+unsafe extern "C" fn unreachable(context: *mut Context, site: u32) -> ! {
+    // SAFETY: kernels call services on their own fiber, with their own context.
+    unsafe { Activation::abandon(context.cast(), Halt::Unreachable { site }) }
+}
+
+unsafe extern "C" fn poll(context: *mut Context, site: u32) {
+    let activation = context.cast::<Activation>();
+    // SAFETY: as in `unreachable`.
+    unsafe {
+        if (*activation).port.is_some() {
+            channels::services::poll(activation, site);
+        } else if let Some(halt) = (*activation).reason_to_halt(site) {
+            Activation::abandon(activation, halt);
+        }
+    }
+}
+
+unsafe extern "C" fn printf_reserve(context: *mut Context, bytes: u32) -> *mut u8 {
+    // SAFETY: as in `unreachable`.
+    unsafe { (*context.cast::<Activation>()).printed.reserve(bytes as usize).as_mut_ptr() }
+}

@@ -1,0 +1,45 @@
+//! What code built with `--check` tells the device about each access.
+
+use std::ffi::c_char;
+
+/// Passed to `check_barrier` when a work-item returns.
+pub const RETURN_SITE: u32 = u32::MAX;
+
+bitflags::bitflags! {
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub struct AccessFlags: u32 {
+        const WRITES = 1;
+        /// It reads too.
+        const ATOMIC = 1 << 1;
+        const VOLATILE = 1 << 2;
+        /// It moves a block whose type is unknown, such as a struct with its padding.
+        const COPY = 1 << 3;
+        /// The kernel never stores through the argument that the address comes from.
+        const NEVER_WRITTEN = 1 << 4;
+        /// The pointer's type says that it leads to global memory.
+        const GLOBAL = 1 << 5;
+        /// The pointer's type says that it leads to local memory.
+        const LOCAL = 1 << 6;
+    }
+}
+
+#[repr(u32)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// What a pointer argument points to. The device knows where that is.
+    Argument,
+    Local,
+    /// A private variable, or one of the program's constants.
+    Private,
+}
+
+/// The object that an address was derived from: a constant in the kernel's code.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Variable {
+    pub name: *const c_char,
+    pub bytes: u64,
+    pub storage: Storage,
+    /// The index of a pointer argument.
+    pub argument: u32,
+}
