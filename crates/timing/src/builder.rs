@@ -1,6 +1,6 @@
 //! Models written by hand, for kernels that the compiler never sees.
 
-use crate::model::{Access, KernelModel, Loop};
+use crate::model::{Access, Count, KernelModel, Loop, Operation, Pattern, Region, Term};
 
 /// States the pipeline of a kernel written in Rust.
 ///
@@ -42,27 +42,45 @@ impl ModelBuilder {
 
     /// Adds a loop that starts an iteration every `ii` cycles, and its counter.
     pub fn pipelined_loop(mut self, ii: u32) -> Self {
-        self.model.loops.push(Loop { ii: ii.max(1), counter: self.model.counters, ..Loop::default() });
+        let (ii, index) = (ii.max(1), self.model.counters);
+        let reason = "stated by the kernel's author".to_owned();
+        self.model.loops.push(Loop { ii, unroll: 1, latency: ii, reason, ..Loop::default() });
+        let iterations = Count::counter(index);
+        self.model.regions.push(Region { source: Some(index), iterations, ii, latency: ii, ..Region::default() });
         self.model.counters += 1;
         self
     }
 
     /// Adds a sequential stream of loads through the pointer at byte `argument_offset` of the packed arguments.
     pub fn reads(self, argument_offset: u32, bytes: u32) -> Self {
-        self.stream(argument_offset, bytes, false)
+        self.stream(argument_offset, bytes, Operation::Load)
     }
 
     /// Adds a sequential stream of stores; see [`Self::reads`].
     pub fn writes(self, argument_offset: u32, bytes: u32) -> Self {
-        self.stream(argument_offset, bytes, true)
+        self.stream(argument_offset, bytes, Operation::Store)
     }
 
-    pub fn build(self) -> KernelModel {
+    pub fn build(mut self) -> KernelModel {
+        let model = &mut self.model;
+        for region in &mut model.regions {
+            region.entries.per = model.simd.into();
+            region.iterations.per = model.simd.into();
+        }
+        for access in &mut model.accesses {
+            access.count = model.regions[access.region as usize].iterations;
+            access.bytes = access.bytes.saturating_mul(model.simd);
+        }
+        model.regions[0].latency = model.depth;
+        model.regions[0].terms = 0..model.terms.len() as u32;
         self.model
     }
 
-    fn stream(mut self, argument: u32, bytes: u32, writes: bool) -> Self {
-        self.model.accesses.push(Access { argument, bytes, writes, counter: self.model.counters.checked_sub(1) });
+    fn stream(mut self, offset: u32, bytes: u32, operation: Operation) -> Self {
+        let (region, address) = (self.model.counters, self.model.terms.len() as u32);
+        self.model.terms.push(Term::Argument { offset, bytes: 8 });
+        let stream = Access { copies: 1, pattern: Pattern::Stream, ..Access::default() };
+        self.model.accesses.push(Access { operation, bytes, region, address, ..stream });
         self
     }
 }

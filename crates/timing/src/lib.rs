@@ -13,7 +13,7 @@ mod demand;
 mod launch;
 pub mod model;
 
-pub use board::{Board, BoardError, Direction, Family, Host, Link, Memory};
+pub use board::{Board, BoardError, Direction, Dram, Family, Host, Link, Memory};
 pub use builder::ModelBuilder;
 pub use clock::Clock;
 pub use demand::{BankDemand, Bound, Demand, share};

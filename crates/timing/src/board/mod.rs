@@ -1,11 +1,13 @@
 //! Board descriptions.
 
+mod dram;
 mod file;
 mod spec;
 mod transfer;
 
 use serde::{Deserialize, Serialize};
 
+pub use dram::Dram;
 pub use file::BoardError;
 pub use transfer::Direction;
 
@@ -86,6 +88,8 @@ pub struct Memory {
     /// The host's processor uses the same memory, as on an SoC.
     #[serde(default)]
     pub shared_with_host: bool,
+    #[serde(default)]
+    pub timing: Dram,
 }
 
 impl Memory {
@@ -106,6 +110,16 @@ impl Memory {
         1000.0 / self.controller_mhz
     }
 
+    pub(crate) fn holds(&self, address: u64) -> bool {
+        address.wrapping_sub(self.base) < self.bytes()
+    }
+
+    /// The bank of an address, and its page in that bank.
+    pub(crate) fn page_of(&self, address: u64, interleaved: bool) -> (u32, u64) {
+        let stripes = if interleaved { u64::from(self.banks) } else { 1 };
+        (self.bank_of(address, interleaved), address.wrapping_sub(self.base) / stripes / self.timing.page_bytes)
+    }
+
     /// The bank, counted within this memory, of an address inside it.
     pub(crate) fn bank_of(&self, address: u64, interleaved: bool) -> u32 {
         let stripe = if interleaved { self.interleave_bytes } else { self.bank_bytes() };
@@ -124,6 +138,9 @@ pub struct Link {
     pub to_device_setup_ns: u64,
     pub to_host_gbps: f64,
     pub to_host_setup_ns: u64,
+    /// A transfer to the host can overlap one to the device. Otherwise one engine serves both in turn.
+    #[serde(default)]
+    pub duplex: bool,
 }
 
 /// Fixed costs on the host's side.
@@ -166,7 +183,7 @@ impl Board {
 
     /// The memory that holds an address, and the number of its first bank.
     pub(crate) fn memory_at(&self, address: u64) -> Option<(&Memory, u32)> {
-        self.numbered_memories().find(|(memory, _)| address.wrapping_sub(memory.base) < memory.bytes())
+        self.numbered_memories().find(|(memory, _)| memory.holds(address))
     }
 
     pub(crate) fn numbered_memories(&self) -> impl Iterator<Item = (&Memory, u32)> {

@@ -1,6 +1,16 @@
 //! The pipeline that the vendor's compiler would build for a kernel.
+//!
+//! [`Loop`]s describe the source, for people. [`Region`]s describe the hardware: unrolling removes some loops and
+//! makes several copies of others.
+
+mod term;
+
+use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+
+pub use term::{Operator, Term, TermId};
 
 /// The static model of one kernel. It is stored in images.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,17 +24,67 @@ pub struct KernelModel {
     pub counters: u32,
     /// Cycles from entry to exit, with each loop run once.
     pub depth: u32,
+    /// How many work-groups a compute unit holds at once, if not enough to fill its pipeline.
+    pub max_groups: Option<u32>,
     /// Outer loops before the loops in them.
     pub loops: Vec<Loop>,
+    /// The kernel's body, then its loops in preorder.
+    pub regions: Vec<Region>,
     pub accesses: Vec<Access>,
+    pub arrays: Vec<Array>,
+    pub channel_calls: Vec<ChannelCall>,
+    /// The part of the kernel that computes addresses and trip counts, sorted by region.
+    pub terms: Vec<Term>,
     /// What the model ignores or overrides, for the build log.
     pub notes: Vec<String>,
 }
 
 impl Default for KernelModel {
     fn default() -> Self {
-        let (loops, accesses, notes) = Default::default();
-        Self { single_work_item: false, simd: 1, counters: 0, depth: 1, loops, accesses, notes }
+        Self {
+            single_work_item: false,
+            simd: 1,
+            counters: 0,
+            depth: 1,
+            max_groups: None,
+            loops: Vec::new(),
+            regions: vec![Region::default()],
+            accesses: Vec::new(),
+            arrays: Vec::new(),
+            channel_calls: Vec::new(),
+            terms: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// How often something happens: a counter, or else the number of work-items, times a fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count {
+    pub counter: Option<u32>,
+    pub times: u64,
+    pub per: u64,
+}
+
+impl Count {
+    pub const PER_ITEM: Self = Self { counter: None, times: 1, per: 1 };
+
+    pub fn counter(slot: u32) -> Self {
+        Self { counter: Some(slot), ..Self::PER_ITEM }
+    }
+
+    pub fn scaled(self, times: u64, per: u64) -> Self {
+        Self { times: self.times.saturating_mul(times), per: self.per.saturating_mul(per), ..self }
+    }
+
+    pub(crate) fn factor(self) -> f64 {
+        self.times as f64 / self.per.max(1) as f64
+    }
+}
+
+impl Default for Count {
+    fn default() -> Self {
+        Self::PER_ITEM
     }
 }
 
@@ -34,19 +94,190 @@ impl Default for KernelModel {
 pub struct Loop {
     pub file: String,
     pub line: u32,
-    /// Cycles between the starts of two iterations.
+    /// How many loops it is inside.
+    pub nesting: u32,
+    /// Cycles between the starts of two iterations; 0 if the loop was unrolled away.
     pub ii: u32,
-    /// Why `ii` is what it is, in words.
+    /// Copies of the body.
+    pub unroll: u32,
+    /// Cycles that one iteration takes, with each inner loop run once.
+    pub latency: u32,
+    /// Why `ii` and `unroll` are what they are, in words.
     pub reason: String,
-    pub counter: u32,
+}
+
+/// The kernel's body or a loop, as built.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Region {
+    /// The body is its own parent.
+    pub parent: u32,
+    /// Index into [`KernelModel::loops`].
+    pub source: Option<u32>,
+    pub entries: Count,
+    /// Iterations of the source, of which one pass through the hardware does `unroll`.
+    pub iterations: Count,
+    pub unroll: u32,
+    pub ii: u32,
+    /// Cycles of one pass, without the inner loops.
+    pub latency: u32,
+    pub barriers: u32,
+    /// Idle cycles each time the loop is entered.
+    pub gap: u32,
+    /// The parent's next iteration cannot enter this loop until the present one has left it. The value is the cycles
+    /// that the loop then takes to drain.
+    pub serial_drain: Option<u32>,
+    /// Cycles of each pass, outside the inner loops, that the next pass must wait for if any of them is serial.
+    pub serial_latency: u32,
+    /// This region's part of [`KernelModel::terms`].
+    pub terms: Range<TermId>,
+    /// A term that moves steadily towards zero and passes it when the loop ends.
+    pub remaining: Option<TermId>,
+}
+
+impl Default for Region {
+    fn default() -> Self {
+        Self {
+            parent: 0,
+            source: None,
+            entries: Count::PER_ITEM,
+            iterations: Count::PER_ITEM,
+            unroll: 1,
+            ii: 1,
+            latency: 1,
+            barriers: 0,
+            gap: 0,
+            serial_drain: None,
+            serial_latency: 0,
+            terms: 0..0,
+            remaining: None,
+        }
+    }
 }
 
 /// A load/store unit on global memory.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Access {
-    pub argument: u32,
+    pub file: String,
+    pub line: u32,
+    /// The pointer argument, if it is known.
+    pub name: String,
+    pub operation: Operation,
+    pub unit: Unit,
+    /// The width, after static coalescing.
     pub bytes: u32,
-    pub writes: bool,
-    pub counter: Option<u32>,
+    /// Equal units, one for each SIMD lane whose addresses could not be merged.
+    pub copies: u32,
+    /// Why `unit` and `bytes` are what they are, in words.
+    pub reason: String,
+    pub region: u32,
+    /// Requests of one copy.
+    pub count: Count,
+    /// The address is this term plus `offset`.
+    pub address: TermId,
+    pub offset: i64,
+    pub pattern: Pattern,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.copies > 1 {
+            write!(f, "{} x ", self.copies)?;
+        }
+        write!(f, "{}-byte {} {}", self.bytes, self.unit.name(), self.operation.name())?;
+        if !self.name.is_empty() {
+            write!(f, " of {}", self.name)?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    #[default]
+    Load,
+    Store,
+    Atomic,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Load => "load",
+            Self::Store => "store",
+            Self::Atomic => "atomic",
+        }
+    }
+}
+
+/// The kinds of load/store unit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    /// Gathers successive requests for the same word, and successive words into bursts.
+    #[default]
+    BurstCoalesced,
+    /// Burst-coalesced, behind a cache of its own.
+    Cached,
+    /// Reads ahead of a sequential stream.
+    Prefetching,
+    /// Burst-coalesced, and waits for the memory to confirm each store.
+    WriteAcknowledge,
+    /// Reads through the cache that all `__constant` arguments share.
+    Constant,
+    /// One request at a time, with no bursts.
+    Pipelined,
+}
+
+impl Unit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::BurstCoalesced => "burst-coalesced",
+            Self::Cached => "burst-coalesced cached",
+            Self::Prefetching => "prefetching",
+            Self::WriteAcknowledge => "burst-coalesced write-acknowledge",
+            Self::Constant => "constant-cache",
+            Self::Pipelined => "pipelined",
+        }
+    }
+}
+
+/// How a launch learns the order of an access's addresses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    /// They follow from ids, arguments and loop counters, so they are sampled and their strides hold throughout.
+    #[default]
+    Computed,
+    /// They depend on data, so they are sampled and only their spread is trusted.
+    Gathered,
+    /// They are declared to be one sequential stream from the address.
+    Stream,
+}
+
+/// A local or private array in on-chip RAM.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Array {
+    pub name: String,
+    /// 0 for a `__local` argument, which is sized at launch.
+    pub bytes: u64,
+    /// Ports wanted, after coalescing.
+    pub reads: u32,
+    pub writes: u32,
+    pub banks: u32,
+    /// The ports of a bank, which `contenders` take turns on.
+    pub ports: u32,
+    /// For each region, the accesses to the busiest bank in one pass. Empty if the array never stalls.
+    pub contenders: Vec<(u32, u32)>,
+}
+
+/// Where in the pipeline a channel call sits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChannelCall {
+    /// As the design numbers its source positions.
+    pub site: u32,
+    pub stage: u32,
 }

@@ -1,0 +1,49 @@
+//! How a memory falls short of its peak.
+
+use serde::{Deserialize, Serialize};
+
+/// The timing of a memory's chips, controller and interconnect. The defaults are those measured on the 385A.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Dram {
+    /// From a load's request to its data, on an idle board.
+    pub latency_ns: f64,
+    /// The share of the peak that one sequential stream gets, after refresh and page changes.
+    pub read_efficiency: f64,
+    pub write_efficiency: f64,
+    /// A row of the chips, and how many of them a bank keeps open.
+    pub page_bytes: u64,
+    pub open_pages: u32,
+    /// What a burst to a closed page adds.
+    pub read_miss_ns: f64,
+    pub write_miss_ns: f64,
+    /// What a burst of writes adds on a bank that is also read, if it is very short and if it is full.
+    pub turnaround_ns: f64,
+    pub full_turnaround_ns: f64,
+    /// With interleaved addresses, what a stream's stripe adds when it follows another stream's.
+    pub stripe_switch_ns: f64,
+    /// Words per kernel cycle that all loads together can get from interleaved banks, which must be put back in order.
+    pub reorder_words: u32,
+    /// Words per kernel cycle that all stores together can send.
+    pub store_words: u32,
+}
+
+impl Default for Dram {
+    fn default() -> Self {
+        Self {
+            latency_ns: 320.0,
+            read_efficiency: 0.957,
+            write_efficiency: 0.957,
+            page_bytes: 8192,
+            open_pages: 8,
+            read_miss_ns: 3.5,
+            write_miss_ns: 10.0,
+            turnaround_ns: 45.0,
+            full_turnaround_ns: 6.0,
+            stripe_switch_ns: 45.0,
+            reorder_words: 1,
+            store_words: 1,
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! From the traffic of load/store units to the time that banks and the interconnect need for it.
+
+use super::locality::Locality;
+use crate::{BankDemand, Board, Dram};
+
+/// A unit closes a burst after this many requests, so narrow units make short bursts.
+const REQUESTS_PER_BURST: f64 = 16.0;
+/// Kernel cycles lost when the path for stores passes from one unit to another.
+const STORE_HANDOVER_CYCLES: f64 = 1.3;
+/// Bursts of up to this many words are too short for the controller to overlap them with those on other banks.
+const SHORT_BURST_WORDS: f64 = 4.0;
+
+/// The figures of one memory that a launch needs.
+#[derive(Debug, Clone, Copy)]
+pub struct Banks {
+    first: u32,
+    count: u32,
+    word_bytes: f64,
+    word_ns: f64,
+    burst_words: f64,
+    /// 0 if addresses are not interleaved.
+    stripe_words: f64,
+    dram: Dram,
+}
+
+impl Banks {
+    pub fn of(board: &Board, interleaved: bool) -> Vec<Self> {
+        let figures = board.numbered_memories().map(|(memory, first)| Self {
+            first,
+            count: memory.banks,
+            word_bytes: memory.word_bytes.into(),
+            word_ns: memory.word_ns(),
+            burst_words: memory.burst_words.into(),
+            stripe_words: match interleaved && memory.banks > 1 {
+                true => memory.interleave_bytes as f64 / f64::from(memory.word_bytes),
+                false => 0.0,
+            },
+            dram: memory.timing,
+        });
+        figures.collect()
+    }
+
+    fn interleaved(&self) -> bool {
+        self.stripe_words > 0.0
+    }
+}
+
+/// The requests of one load/store unit, or of several equal ones.
+#[derive(Debug, Clone, Copy)]
+pub struct Traffic {
+    pub requests: f64,
+    pub units: f64,
+    pub writes: bool,
+    pub locality: Locality,
+}
+
+impl Traffic {
+    fn words(&self) -> f64 {
+        self.requests * self.locality.words
+    }
+
+    fn jumps(&self) -> f64 {
+        self.requests * self.locality.jumps
+    }
+
+    /// Words in a burst that no jump cuts short.
+    fn burst_words(&self, banks: &Banks) -> f64 {
+        (REQUESTS_PER_BURST * self.locality.words).clamp(1.0, banks.burst_words)
+    }
+}
+
+/// What some traffic needs of the memories.
+#[derive(Debug, Default)]
+pub struct Load {
+    pub banks: Vec<BankDemand>,
+    /// The time of the busiest bank.
+    pub bank_ns: f64,
+    /// The kernel cycles of the busiest path between the units and the banks.
+    pub interconnect_cycles: f64,
+}
+
+pub fn load(memories: &[Banks], traffic: impl Iterator<Item = Traffic> + Clone) -> Load {
+    let mut load = Load::default();
+    for (index, banks) in memories.iter().enumerate() {
+        let here = traffic.clone().filter(move |traffic| traffic.locality.memory == index && traffic.requests > 0.0);
+        load.interconnect_cycles = load.interconnect_cycles.max(store_cycles(banks, here.clone()));
+        if banks.interleaved() {
+            load.add(banks, 0..banks.count, here);
+        } else {
+            for bank in 0..banks.count {
+                load.add(banks, bank..bank + 1, here.clone().filter(move |traffic| traffic.locality.bank == bank));
+            }
+        }
+    }
+    load
+}
+
+/// All stores share one path, which they hand over between bursts.
+fn store_cycles(banks: &Banks, traffic: impl Iterator<Item = Traffic> + Clone) -> f64 {
+    let stores = traffic.filter(|traffic| traffic.writes);
+    let paths = f64::from(banks.dram.store_words);
+    let shared = stores.clone().map(|store| store.units).sum::<f64>() > paths;
+    let handover = if shared { STORE_HANDOVER_CYCLES } else { 0.0 };
+    stores.map(|store| store.words() * (1.0 + handover / store.burst_words(banks))).sum::<f64>() / paths
+}
+
+impl Load {
+    /// Adds traffic that is spread over `range`: one bank, or all of an interleaved memory.
+    fn add(&mut self, banks: &Banks, range: std::ops::Range<u32>, traffic: impl Iterator<Item = Traffic> + Clone) {
+        let (mut read, mut written, mut jumps) = (0.0, 0.0, 0.0);
+        for each in traffic.clone() {
+            *(if each.writes { &mut written } else { &mut read }) += each.words();
+            jumps += each.jumps();
+        }
+        if read + written == 0.0 {
+            return;
+        }
+        let dram = &banks.dram;
+        let even_share = 1.0 / range.len() as f64;
+        let mut busy_ns = 0.0;
+        for each in traffic.filter(|each| each.words() > 0.0) {
+            let (words, locality) = (each.words(), &each.locality);
+            let (efficiency, miss_ns) = match each.writes {
+                true => (dram.write_efficiency, dram.write_miss_ns),
+                false => (dram.read_efficiency, dram.read_miss_ns),
+            };
+            let mut ns = words * banks.word_ns / efficiency;
+
+            // Between two uses of a page, the other units open pages of their own.
+            if each.jumps() > 0.0 {
+                let pages_in_use = locality.pages * each.units * jumps / each.jumps();
+                let closed = (1.0 - f64::from(dram.open_pages) / pages_in_use.max(1.0)).max(0.0);
+                ns += each.jumps() * (locality.cold + (1.0 - locality.cold) * closed) * miss_ns;
+            }
+
+            let scattered = (SHORT_BURST_WORDS * each.jumps() / words).min(1.0);
+            let streamed = words * (1.0 - scattered);
+            if each.writes {
+                // The controller prepares the next direction while data still flows, so long bursts hide most of it.
+                let burst = each.burst_words(banks);
+                let hidden = (dram.turnaround_ns - dram.full_turnaround_ns) * burst / banks.burst_words;
+                ns += streamed / burst * (dram.turnaround_ns - hidden) * (read / written).min(1.0);
+            }
+            if banks.interleaved() {
+                let follows_another = 1.0 - words / each.units / (read + written);
+                ns += streamed / banks.stripe_words * follows_another * dram.stripe_switch_ns;
+            }
+            // While requests crowd onto one bank, the others wait behind them.
+            busy_ns += ns * (even_share + (locality.crowding - even_share).max(0.0) * scattered);
+        }
+
+        let reordered = if banks.interleaved() { read / f64::from(dram.reorder_words) } else { 0.0 };
+        self.interconnect_cycles = self.interconnect_cycles.max(reordered).max((read + written) * even_share);
+        self.bank_ns = self.bank_ns.max(busy_ns);
+        let [read_bytes, written_bytes] = [read, written].map(|words| (words * banks.word_bytes * even_share) as u64);
+        let used = |bank| BankDemand { bank: banks.first + bank, busy_ns: busy_ns as u64, read_bytes, written_bytes };
+        self.banks.extend(range.map(used));
+    }
+}

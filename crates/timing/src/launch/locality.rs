@@ -1,0 +1,170 @@
+//! What a run of addresses costs a load/store unit and the memory behind it.
+
+use super::Launch;
+use crate::Memory;
+use crate::model::{Access, Unit};
+
+/// Pages remembered when looking for reuse. A page not among them is certainly closed.
+const PAGE_HISTORY: usize = 32;
+/// With fewer jumps than this in a window, their banks say nothing.
+const MIN_JUMPS: usize = 8;
+
+/// Averages over the requests of one load/store unit.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Locality {
+    /// Index into the board's memories.
+    pub memory: usize,
+    /// The bank within that memory, when addresses are not interleaved.
+    pub bank: u32,
+    /// Cycles for which a request holds the unit.
+    pub cycles: f64,
+    /// Memory words moved per request.
+    pub words: f64,
+    /// Bursts per request that do not continue the one before.
+    pub jumps: f64,
+    /// The share of jumps that go to a page not used lately.
+    pub cold: f64,
+    /// For the other jumps, how many pages the unit keeps in use.
+    pub pages: f64,
+    /// The share of nearby jumps that go to the same interleaved bank.
+    pub crowding: f64,
+}
+
+impl Locality {
+    /// Of sequential requests from `address`.
+    pub fn of_stream(launch: &Launch, access: &Access, address: u64) -> Self {
+        let (index, memory) = memory_of(launch, address);
+        let words = f64::from(access.bytes) / f64::from(memory.word_bytes);
+        Self { memory: index, bank: memory.bank_of(address, false), cycles: words.max(1.0), words, ..Self::default() }
+    }
+
+    /// Accounts for a cache that lets only `words` per request through.
+    pub fn limit_words(&mut self, words: f64) {
+        if words < self.words {
+            self.jumps *= words / self.words;
+            self.words = words;
+        }
+    }
+}
+
+fn memory_of<'a>(launch: &Launch<'a>, address: u64) -> (usize, &'a Memory) {
+    let memories = &launch.board.memories;
+    let index = memories.iter().position(|memory| memory.holds(address)).unwrap_or(0);
+    (index, &memories[index])
+}
+
+/// Tallies windows of one unit's addresses.
+pub struct Survey<'a> {
+    launch: &'a Launch<'a>,
+    access: &'a Access,
+    first: Option<u64>,
+    lowest: u64,
+    highest: u64,
+    requests: u64,
+    cycles: u64,
+    words: u64,
+    jumps: u64,
+    /// Jumps in the later half of a window, when the page history is warm.
+    warm_jumps: u64,
+    cold_jumps: u64,
+    reuse_distances: u64,
+    crowded_jumps: u64,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(launch: &'a Launch<'a>, access: &'a Access) -> Self {
+        let [highest, requests, cycles, words, jumps, warm_jumps, cold_jumps, reuse_distances, crowded_jumps] = [0; 9];
+        Self {
+            launch,
+            access,
+            first: None,
+            lowest: u64::MAX,
+            highest,
+            requests,
+            cycles,
+            words,
+            jumps,
+            warm_jumps,
+            cold_jumps,
+            reuse_distances,
+            crowded_jumps,
+        }
+    }
+
+    /// The first address only sets the scene for the second.
+    pub fn add_window(&mut self, mut addresses: impl Iterator<Item = u64> + Clone) {
+        let Some(start) = addresses.next() else { return };
+        let (_, memory) = memory_of(self.launch, *self.first.get_or_insert(start));
+        let word_shift = memory.word_bytes.ilog2();
+        let span = u64::from(self.access.bytes.max(1)) - 1;
+        // A unit wider than a word aligns its requests to its own width.
+        let unit_shift = word_shift.max(self.access.bytes.next_power_of_two().ilog2());
+        let words_of = |address: u64| (address >> word_shift, address.saturating_add(span) >> word_shift);
+        let merges = self.access.unit != Unit::Pipelined;
+        let warm_from = addresses.clone().count() / 2;
+
+        let mut held = words_of(start);
+        let mut pages = Vec::new();
+        let mut jump_banks = Vec::new();
+        for (index, address) in addresses.enumerate() {
+            (self.lowest, self.highest) = (self.lowest.min(address), self.highest.max(address));
+            self.requests += 1;
+            self.cycles += 1 + u64::from(address >> unit_shift != address.saturating_add(span) >> unit_shift);
+            let (first, last) = words_of(address);
+            let continues = merges && (held.0..=held.1 + 1).contains(&first);
+            self.words += if continues { last.saturating_sub(held.1) } else { last - first + 1 };
+            held = (first, last);
+            if continues {
+                continue;
+            }
+            self.jumps += 1;
+            let (bank, page) = memory.page_of(address, self.launch.interleaved);
+            jump_banks.push(bank);
+            let distance = touch(&mut pages, (bank, page));
+            if index >= warm_from {
+                self.warm_jumps += 1;
+                self.cold_jumps += u64::from(distance.is_none());
+                self.reuse_distances += distance.unwrap_or(0);
+            }
+        }
+        if jump_banks.len() >= MIN_JUMPS {
+            jump_banks.sort_unstable();
+            self.crowded_jumps += jump_banks.chunk_by(u32::eq).map(<[u32]>::len).max().unwrap_or(0) as u64;
+        }
+    }
+
+    /// Bytes between the lowest and the highest address seen.
+    pub fn spread(&self) -> u64 {
+        self.highest.saturating_sub(self.lowest)
+    }
+
+    pub fn finish(self) -> Locality {
+        let stream = Locality::of_stream(self.launch, self.access, self.first.unwrap_or(0));
+        if self.requests == 0 {
+            return stream;
+        }
+        let ratio = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
+        // A window that stayed within one word still moved through it.
+        let crept = ratio(self.spread().min(self.access.bytes.into()), self.access.bytes.into()) * stream.words;
+        Locality {
+            cycles: ratio(self.cycles, self.requests).max(stream.cycles),
+            words: if self.words == 0 { crept.min(ratio(1, self.requests)) } else { ratio(self.words, self.requests) },
+            jumps: ratio(self.jumps, self.requests),
+            cold: ratio(self.cold_jumps, self.warm_jumps),
+            pages: ratio(self.reuse_distances, self.warm_jumps - self.cold_jumps),
+            crowding: ratio(self.crowded_jumps, self.jumps),
+            ..stream
+        }
+    }
+}
+
+/// Makes a page the most recent, and says how many pages of its bank were used since its last use, itself included.
+fn touch(recent: &mut Vec<(u32, u64)>, page: (u32, u64)) -> Option<u64> {
+    let found = recent.iter().rposition(|&known| known == page);
+    let distance = found.map(|at| recent[at..].iter().filter(|known| known.0 == page.0).count() as u64);
+    if let Some(at) = found.or((recent.len() == PAGE_HISTORY).then_some(0)) {
+        recent.remove(at);
+    }
+    recent.push(page);
+    distance
+}

@@ -1,0 +1,200 @@
+//! Samples the addresses of each load/store unit, in the order in which the hardware would issue them.
+//!
+//! The points depend only on the launch's sizes and trip counts, so the same launch always gives the same samples.
+
+use super::Launch;
+use super::cache::{self, Axis};
+use super::locality::{Locality, Survey};
+use super::walker::{Item, Walker};
+use crate::model::{Access, Pattern, Unit};
+
+/// Requests in one window. Powers of two, so that periodic patterns are measured exactly.
+const WINDOW: u64 = 128;
+const SMALL_WINDOW: u64 = 32;
+/// Where windows start, in 1024ths of each range: far apart, and at no round fraction.
+const POSITIONS: [u64; 3] = [467, 181, 797];
+/// A launch with fewer requests than this gets one small window, to keep small launches cheap.
+const LARGE_LAUNCH: u64 = 1 << 14;
+
+/// The locality of each of the model's accesses.
+pub fn localities(launch: &Launch) -> Vec<Locality> {
+    let accesses = &launch.model.accesses;
+    let mut localities = Vec::with_capacity(accesses.len());
+    let mut walker = Walker::new(launch);
+    for together in accesses.chunk_by(|left, right| left.region == right.region) {
+        Sampler::new(launch, &mut walker, together).survey(&mut localities);
+    }
+    localities
+}
+
+/// The accesses of one region.
+struct Sampler<'s, 'a> {
+    launch: &'a Launch<'a>,
+    walker: &'s mut Walker<'a>,
+    accesses: &'a [Access],
+    /// The loops around the accesses, outermost first.
+    nest: Vec<usize>,
+    /// Of local ids, in SIMD vectors, then of group ids.
+    extents: [u64; 6],
+    /// SIMD vectors in the whole launch.
+    vectors: u64,
+    /// Work-items whose requests alternate.
+    in_flight: u64,
+}
+
+impl<'s, 'a> Sampler<'s, 'a> {
+    fn new(launch: &'a Launch<'a>, walker: &'s mut Walker<'a>, accesses: &'a [Access]) -> Self {
+        let model = launch.model;
+        let region = accesses[0].region as usize;
+        let outwards = std::iter::successors(Some(region), |&inner| Some(model.regions[inner].parent as usize));
+        let mut nest: Vec<usize> = outwards.take_while(|&region| region != 0).collect();
+        nest.reverse();
+
+        let ([x, y, z], [across, down, deep]) = (launch.local_size.map(|size| u64::from(size.max(1))), launch.groups());
+        let extents = [x.div_ceil(model.simd.max(1).into()), y, z, across, down, deep];
+        let (group, vectors) = (product(&extents[..3]), product(&extents));
+        let hardware = &model.regions[region];
+        // A loop holds as many work-items as it has stages, and a barrier in it holds a whole group.
+        let room = match region {
+            0 => u64::MAX,
+            _ if model.single_work_item => 1,
+            _ => u64::from(hardware.latency / hardware.ii.max(1)).max(if hardware.barriers > 0 { group } else { 1 }),
+        };
+        let admitted = model.max_groups.map_or(u64::MAX, |groups| group.saturating_mul(groups.into()));
+        let in_flight = room.min(vectors).min(if region == 0 { u64::MAX } else { admitted }).max(1);
+        Self { launch, walker, accesses, nest, extents, vectors, in_flight }
+    }
+
+    fn survey(mut self, localities: &mut Vec<Locality>) {
+        let launch = self.launch;
+        self.go_to(self.item(0), |_, _| 0);
+        let requests =
+            self.nest.iter().fold(self.vectors, |all, &region| all.saturating_mul(self.walker.trips(region)));
+        if requests == 1 || self.accesses[0].pattern == Pattern::Stream {
+            let stream = |access| Locality::of_stream(launch, access, self.address(access));
+            return localities.extend(self.accesses.iter().map(stream));
+        }
+
+        // Trip counts that depend on data may be small for the first work-item only.
+        let large = requests >= LARGE_LAUNCH;
+        let (length, positions) = if large { (WINDOW, &POSITIONS[..]) } else { (SMALL_WINDOW, &POSITIONS[..1]) };
+        let mut surveys: Vec<Survey> = self.accesses.iter().map(|access| Survey::new(launch, access)).collect();
+        for &position in positions {
+            let window = self.window(position, length);
+            for (index, survey) in surveys.iter_mut().enumerate() {
+                survey.add_window(window.iter().flatten().map(|addresses| addresses[index]));
+            }
+        }
+        let cached = |access: &Access| matches!(access.unit, Unit::Cached | Unit::Constant);
+        let axes = self.accesses.iter().any(cached).then(|| self.axes());
+        for (index, (access, survey)) in self.accesses.iter().zip(surveys).enumerate() {
+            let spread = survey.spread();
+            let mut locality = survey.finish();
+            if let Some(axes) = axes.as_ref().filter(|_| cached(access)) {
+                let word_bytes = launch.board.memories[locality.memory].word_bytes.into();
+                locality.limit_words(match access.pattern {
+                    Pattern::Gathered => cache::gathered_misses(access, spread, requests, word_bytes),
+                    _ => cache::strided_misses(access, &axes[index], word_bytes),
+                });
+            }
+            localities.push(locality);
+        }
+    }
+
+    /// The addresses of all accesses at up to `length + 1` successive points. Points beyond a loop's end are `None`.
+    fn window(&mut self, position: u64, length: u64) -> Vec<Option<Vec<u64>>> {
+        let items = self.in_flight.min(length + 1);
+        let mut window = vec![None; (length + 1) as usize];
+        let mut next_item = part(self.vectors.saturating_sub(length + 1), position);
+        for slot in 0..items {
+            let points = (slot..=length).step_by(items as usize);
+            // Start early enough to stay inside the innermost loop, if it is that long.
+            let (innermost, wanted) = (self.nest.len().saturating_sub(1), points.clone().count() as u64);
+            let mut running = false;
+            for point in points {
+                running = running && self.walker.step(&self.nest);
+                if !running {
+                    if next_item >= self.vectors {
+                        break;
+                    }
+                    // A work-item that leaves the nest makes room for a later one.
+                    let (item, fresh) = match point == slot {
+                        true => (next_item, false),
+                        false => (next_item - 1 + point / items * items, true),
+                    };
+                    if item >= self.vectors {
+                        break;
+                    }
+                    self.go_to(self.item(item), |level, trips| match fresh {
+                        true => 0,
+                        false => part(trips.saturating_sub(if level == innermost { wanted } else { 1 }), position),
+                    });
+                    next_item += u64::from(!fresh);
+                    running = true;
+                }
+                window[point as usize] = Some(self.accesses.iter().map(|access| self.address(access)).collect());
+            }
+        }
+        window
+    }
+
+    /// For each access, its stride along every direction of the launch, the fastest first.
+    fn axes(&mut self) -> Vec<Vec<Axis>> {
+        let base: Item = self.extents.map(|extent| part(extent - 1, POSITIONS[0]));
+        let middle = |trips: u64| part(trips - 1, POSITIONS[0]);
+        self.go_to(base, |_, trips| middle(trips));
+        let origin: Vec<u64> = self.accesses.iter().map(|access| self.address(access)).collect();
+        let trips: Vec<u64> = self.nest.iter().map(|&region| self.walker.trips(region)).collect();
+
+        // Directions 0 to 5 are ids, and the rest are loops. The work-items in flight go round each loop together.
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        let mut room = self.in_flight;
+        for (direction, &extent) in self.extents.iter().enumerate() {
+            let together = extent.min(room);
+            room = room.div_ceil(extent);
+            before.push((direction, together, 1));
+            after.push((direction, extent.div_ceil(together), together));
+        }
+        let loops = trips.iter().enumerate().rev().map(|(level, &trips)| (6 + level, trips, 1));
+
+        let mut axes = vec![Vec::new(); self.accesses.len()];
+        for (direction, extent, scale) in before.into_iter().chain(loops).chain(after).filter(|axis| axis.1 > 1) {
+            let item: Item = std::array::from_fn(|axis| base[axis] + u64::from(axis == direction));
+            self.go_to(item, |level, trips| middle(trips) + u64::from(6 + level == direction));
+            for ((axes, access), &origin) in axes.iter_mut().zip(self.accesses).zip(&origin) {
+                axes.push(Axis { extent, stride: self.address(access).abs_diff(origin).saturating_mul(scale) });
+            }
+        }
+        axes
+    }
+
+    /// The `index`-th SIMD vector in dispatch order.
+    fn item(&self, mut index: u64) -> Item {
+        self.extents.map(|extent| {
+            let id = index % extent;
+            index /= extent;
+            id
+        })
+    }
+
+    /// Moves to a vector's first lane, and to the pass that `choose` picks from each loop's level and trips.
+    fn go_to(&mut self, mut item: Item, choose: impl Fn(usize, u64) -> u64) {
+        item[0] *= u64::from(self.launch.model.simd);
+        self.walker.start_item(item);
+        for (level, &region) in self.nest.iter().enumerate() {
+            self.walker.enter(region, |trips| choose(level, trips));
+        }
+    }
+
+    fn address(&self, access: &Access) -> u64 {
+        self.walker.value(access.address).wrapping_add(access.offset) as u64
+    }
+}
+
+fn product(extents: &[u64]) -> u64 {
+    extents.iter().fold(1, |all, &extent| all.saturating_mul(extent))
+}
+
+fn part(whole: u64, position: u64) -> u64 {
+    ((u128::from(whole) * u128::from(position)) >> 10) as u64
+}
