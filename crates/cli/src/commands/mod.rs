@@ -6,6 +6,7 @@ mod env;
 mod flags;
 mod register;
 pub mod run;
+mod sweep;
 pub mod trace;
 pub mod version;
 
@@ -19,6 +20,8 @@ pub enum Command {
     Compile(compile::Args),
     /// Read, query, compare and convert the trace of a run
     Trace(trace::Args),
+    /// Run a host at each point of a design space, and rank the points
+    Sweep(sweep::Args),
     /// Print the shell variables that make aoclsim the FPGA SDK
     Env(env::Args),
     /// The vendor's offline compiler; see `aoclsim aoc -help`
@@ -37,6 +40,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Compile(args) => compile::run(args),
             Self::Trace(args) => trace::run(args),
+            Self::Sweep(args) => sweep::run(args),
             Self::Env(args) => env::run(args),
             Self::Aoc | Self::Aocl => unreachable!("`main` runs the vendor's tools, and they are here for the help"),
             Self::Register(args) => register::run(args),

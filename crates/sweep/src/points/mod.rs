@@ -1,0 +1,285 @@
+//! The points of a sweep, from a CSV file.
+
+mod table;
+
+use crate::results::RESULT_COLUMNS;
+use table::{Row, Table};
+
+pub const MAX_POINTS_BYTES: usize = 16 << 20;
+const MAX_POINTS: usize = 100_000;
+const MAX_COLUMNS: usize = 256;
+const MAX_CELL_BYTES: usize = 4096;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Column {
+    Board,
+    Fmax,
+    Macro(String),
+}
+
+impl Column {
+    fn named(title: &str) -> Option<Self> {
+        match title.to_ascii_lowercase().replace(' ', "").as_str() {
+            "board" => Some(Self::Board),
+            "fmax" | "fmax(mhz)" | "fmax[mhz]" | "fmax/mhz" => Some(Self::Fmax),
+            _ => is_identifier(title).then(|| Self::Macro(title.to_owned())),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Board => "board",
+            Self::Fmax => "fmax",
+            Self::Macro(name) => name,
+        }
+    }
+}
+
+fn is_identifier(text: &str) -> bool {
+    !text.starts_with(|c: char| c.is_ascii_digit())
+        && !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Named columns, and a row of values for each point. An empty value leaves its setting or macro alone.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Points {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: Vec<Vec<String>>,
+}
+
+impl Points {
+    /// The error names the line, the cause and the way out.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        if bytes.len() > MAX_POINTS_BYTES {
+            return Err(format!("it is over the limit of {} MiB", MAX_POINTS_BYTES >> 20));
+        }
+        let text = table::decode(bytes);
+        if bytes.starts_with(b"PK\x03\x04") || text.contains('\0') {
+            return Err("it is not text; save it as CSV".into());
+        }
+        let mut table =
+            table::find(&text, MAX_POINTS + 1).ok_or("it is empty; it needs a header, such as fmax,TILE")?;
+        table.rows.retain(|row| row.cells != table.header.cells);
+        match table.rows.len() {
+            0 => return Err(format!("line {} is the header, and no point follows it", table.header.line)),
+            1..=MAX_POINTS => {}
+            _ => return Err(format!("it has more than {MAX_POINTS} points; split it")),
+        }
+
+        let columns = columns(&table)?;
+        let notation = Notation::of(&table);
+        let point = |row: &Row| {
+            let (wanted, found) = (columns.last().map_or(0, |(index, _)| index + 1), row.cells.len());
+            if found < wanted || row.cells.iter().skip(table.header.cells.len()).any(|cell| !cell.is_empty()) {
+                let advice = if found < wanted {
+                    "keep the separator of an empty value"
+                } else {
+                    "quote a value that holds a separator"
+                };
+                return Err(format!("line {} has {found} values for {} columns; {advice}", row.line, columns.len()));
+            }
+            let value = |(index, column): &(usize, Column)| {
+                let value = notation.value(&row.cells[*index], column);
+                value.map_err(|problem| format!("line {}, column {}: {problem}", row.line, column.name()))
+            };
+            columns.iter().map(value).collect()
+        };
+        let rows = table.rows.iter().map(point).collect::<Result<_, _>>()?;
+        Ok(Self { columns: columns.into_iter().map(|(_, column)| column).collect(), rows })
+    }
+
+    /// A point's columns that have a value.
+    pub(crate) fn settings(&self, point: usize) -> impl Iterator<Item = (&Column, &str)> {
+        self.columns.iter().zip(self.rows[point].iter().map(String::as_str)).filter(|(_, value)| !value.is_empty())
+    }
+
+    /// `fmax=300 TILE=16`.
+    pub(crate) fn label(&self, point: usize) -> String {
+        self.settings(point).map(|(column, value)| format!("{}={value}", column.name())).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// The columns, each with its index among the cells.
+fn columns(table: &Table) -> Result<Vec<(usize, Column)>, String> {
+    let Row { line, cells } = &table.header;
+    if cells.len() > MAX_COLUMNS {
+        return Err(format!("line {line} has more than {MAX_COLUMNS} columns"));
+    }
+    let mut columns = Vec::new();
+    for (index, title) in cells.iter().enumerate() {
+        if title.is_empty() {
+            let values = || table.rows.iter().map(|row| row.cells.get(index).map_or("", String::as_str));
+            // Data frames write their row numbers as a first column without a name.
+            let counts_from = |first| index == 0 && values().zip(first..).all(|(value, n)| value.parse() == Ok(n));
+            if values().all(str::is_empty) || counts_from(0usize) || counts_from(1) {
+                continue;
+            }
+            return Err(format!("line {line}: column {} has values but no name; name it or remove it", index + 1));
+        }
+        let shown: String = title.chars().take(60).flat_map(char::escape_debug).collect();
+        let column = Column::named(title).ok_or_else(|| {
+            format!(
+                "line {line}: `{shown}` cannot name a column; the header holds board, fmax and the names of macros, \
+                 made of letters, digits and _"
+            )
+        })?;
+        if RESULT_COLUMNS.contains(&column.name()) {
+            return Err(format!("line {line}: `{shown}` is a column of the results; remove or rename it"));
+        }
+        if columns.iter().any(|(_, other)| *other == column) {
+            return Err(format!("line {line}: the column `{shown}` comes twice"));
+        }
+        columns.push((index, column));
+    }
+    Ok(columns)
+}
+
+/// What a file shows of how it writes numbers.
+struct Notation {
+    /// Its columns are separated by something else, as they are where the comma is the decimal mark.
+    comma_is_free: bool,
+    has_decimal_commas: bool,
+}
+
+impl Notation {
+    fn of(table: &Table) -> Self {
+        let comma_is_free = table.delimiter != b',' && table.header.cells.len() > 1;
+        let mut cells = table.rows.iter().flat_map(|row| &row.cells);
+        Self {
+            comma_is_free,
+            has_decimal_commas: comma_is_free && cells.any(|cell| digits_around(cell, ',').is_some()),
+        }
+    }
+
+    /// The cell as the compiler or the board should get it.
+    fn value(&self, cell: &str, column: &Column) -> Result<String, String> {
+        if cell.len() > MAX_CELL_BYTES || cell.contains(char::is_control) {
+            return Err(
+                "the value holds a line break or a control character, or is very long; is a quote left open?".into()
+            );
+        }
+        let mut cell = cell.replace('\u{2212}', "-");
+        if *column == Column::Fmax && cell.to_ascii_lowercase().ends_with("mhz") {
+            cell = cell[..cell.len() - 3].trim_end().to_owned();
+        }
+        // No clock reaches 100,000 MHz.
+        let most_digits = if *column == Column::Fmax { 1 } else { 3 };
+        let could_be_thousands = |(whole, fraction): (&str, &str)| {
+            let whole = whole.trim_start_matches(['+', '-']);
+            whole.len() <= most_digits && !whole.starts_with('0') && fraction.len() == 3
+        };
+        let ambiguous = |(whole, fraction): (&str, &str)| {
+            Err(format!(
+                "`{cell}` may be {whole}{fraction} or a fraction; write {whole}{fraction} or {whole}.{fraction}0"
+            ))
+        };
+        match (digits_around(&cell, ','), digits_around(&cell, '.')) {
+            _ if *column == Column::Board => Ok(cell),
+            (Some(parts), _) if could_be_thousands(parts) => ambiguous(parts),
+            (_, Some(parts)) if could_be_thousands(parts) && self.has_decimal_commas => ambiguous(parts),
+            (Some((whole, fraction)), _) if self.comma_is_free || *column == Column::Fmax => {
+                Ok(format!("{whole}.{fraction}"))
+            }
+            (Some((whole, fraction)), _) => Err(format!(
+                "`{cell}` may be a fraction or a list; write {whole}.{fraction}, or `{whole}, {fraction}` with a space"
+            )),
+            _ => Ok(cell),
+        }
+    }
+}
+
+/// The two parts of a number with one `mark` in it, such as `-1,5` or `2,5e3f`.
+fn digits_around(cell: &str, mark: char) -> Option<(&str, &str)> {
+    let (whole, fraction) = cell.split_once(mark)?;
+    let starts_with_digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let is_number = format!("{whole}.{}", fraction.trim_end_matches(['f', 'F'])).parse::<f64>().is_ok();
+    (is_number && starts_with_digit(whole.trim_start_matches(['+', '-'])) && starts_with_digit(fraction))
+        .then_some((whole, fraction))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const CLEAN: &str = "board,fmax,TILE,GAIN\na10gx,233.5,8,0.5\n,300,16,-1.25\n";
+
+    fn labels(text: &str) -> Vec<String> {
+        let points = Points::parse(text.as_bytes()).unwrap();
+        (0..points.rows.len()).map(|point| points.label(point)).collect()
+    }
+
+    #[test]
+    fn a_clean_file() {
+        assert_eq!(labels(CLEAN), ["board=a10gx fmax=233.5 TILE=8 GAIN=0.5", "fmax=300 TILE=16 GAIN=-1.25"]);
+    }
+
+    #[test]
+    fn files_as_people_save_them_mean_the_same() {
+        let european = CLEAN.replace(',', ";").replace('.', ",");
+        let texts = [
+            CLEAN.replace('\n', "\r\n"),
+            CLEAN.replace('\n', "\r"),
+            CLEAN.replace('\n', ",,\n,,,,,\n\n"),
+            CLEAN.replace(',', "\t"),
+            CLEAN.replace(',', " , "),
+            CLEAN.replace("board,fmax", "Board,FMAX (MHz)").replace("300", "300 MHz"),
+            CLEAN.replace("233.5", "\"233,5\"").replace(",8,", ", \"8\","),
+            format!("\u{feff}{}", CLEAN.trim_end()),
+            format!("Sweep,,,\nmade on Monday, by hand\n\n{CLEAN}# the end\n"),
+            format!("sep=;\n{european}"),
+            format!("Tiles, clocks, and boards\n{european}"),
+            ",board,fmax,TILE,GAIN\n0,a10gx,233.5,8,0.5\n1,,300,16,\u{2212}1.25\n".into(),
+        ];
+        let utf16 = format!("\u{feff}{european}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let latin1 = [b"Gr\xf6\xdfen\n", CLEAN.as_bytes()].concat();
+        for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, latin1]) {
+            assert_eq!(Points::parse(&bytes), Points::parse(CLEAN.as_bytes()), "{}", String::from_utf8_lossy(&bytes));
+        }
+    }
+
+    #[test]
+    fn narrow_tables_and_words_as_values() {
+        assert_eq!(labels("fmax\n233,5\n300\n"), ["fmax=233.5", "fmax=300"]);
+        assert_eq!(labels("Element types\nTYPE\nfloat\nunsigned int\n"), ["TYPE=float", "TYPE=unsigned int"]);
+        assert_eq!(labels("Sweep\nA,B\nx,\"4, 4\"\n"), ["A=x B=4, 4"]);
+        assert_eq!(labels("A,B\n1;2,a|b\n"), ["A=1;2 B=a|b"]);
+    }
+
+    #[test]
+    fn what_is_wrong_or_ambiguous_is_named() {
+        for (text, complaint) in [
+            ("\n\n", "it is empty"),
+            ("TILE,SIMD\n", "no point follows"),
+            ("8,2\n16,4\n", "line 1: `8` cannot name a column"),
+            ("TILE SIZE,TYPE\nbig,float\n8,int\n", "`TILE SIZE` cannot name a column"),
+            ("fmax,Fmax\n1,2\n", "comes twice"),
+            ("TILE,status\n8,ok\n", "a column of the results"),
+            ("TILE,,SIMD\n8,7,2\n", "column 2 has values but no name"),
+            ("TILE,GAIN\n\n\n8,0,5\n", "line 4 has 3 values for 2 columns"),
+            ("TILE,GAIN\n8,1\nTotal\n", "line 3 has 1 values"),
+            ("TILE;N\n8;1,024\n", "line 2, column N: `1,024` may be 1024 or a fraction"),
+            ("GAIN;N\n0,5;1.024\n", "`1.024` may be 1024"),
+            ("TILE,N\n8,\"16,16\"\n", "a fraction or a list"),
+            ("TILE,N\n8,\"1\n16,2\n", "is a quote left open"),
+            ("PK\x03\x04", "save it as CSV"),
+        ] {
+            let error = Points::parse(text.as_bytes()).unwrap_err();
+            assert!(error.contains(complaint), "{text:?}: {error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn whatever_is_accepted_is_a_rectangle(text in "([AB]|fmax|[0-9]{1,3}|[,;\n\r\" .#é])*") {
+            if let Ok(points) = Points::parse(text.as_bytes()) {
+                prop_assert!(!points.columns.is_empty() && points.rows.iter().all(|row| row.len() == points.columns.len()));
+            }
+        }
+    }
+}
