@@ -4,9 +4,11 @@
 
 mod backend;
 mod builtins;
+mod check;
 mod frontend;
 mod ir;
 mod log;
+mod spins;
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -42,6 +44,10 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
         return Ok(Output { includes, compiled: None });
     }
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
+    if request.check {
+        check::instrument(&module, &mut design);
+    }
+    spins::instrument(&module, &mut design);
     backend::register_sites(&module, &mut design);
 
     let emit = |module, target| {

@@ -29,12 +29,12 @@ impl Kind {
     }
 }
 
-/// The findings of a loaded program, by kernel, kind and source position, with how often each recurred unreported.
+/// The findings of a loaded program, by kernel, kind, site and source position, with how often each recurred unreported.
 #[derive(Default)]
-pub(crate) struct Findings(Mutex<BTreeMap<(String, Kind, String), u64>>);
+pub(crate) struct Findings(Mutex<BTreeMap<(String, Kind, u32, String), u64>>);
 
 impl Findings {
-    pub(super) fn report(&self, kernel: &str, kind: Kind, position: String, text: &str, times: u64) {
+    pub(super) fn report(&self, kernel: &str, kind: Kind, site: u32, position: String, text: &str, times: u64) {
         let first = || {
             let repeats = if times > 1 { format!(" ({times} times in this launch)") } else { String::new() };
             let message = format!("check: {}: {text}{repeats}", kind.title());
@@ -44,14 +44,14 @@ impl Findings {
         };
         self.0
             .lock()
-            .entry((kernel.to_owned(), kind, position))
+            .entry((kernel.to_owned(), kind, site, position))
             .and_modify(|later| *later += times)
             .or_insert_with(first);
     }
 
     /// Says what was folded, and starts afresh.
     pub(crate) fn summarise(&self) {
-        for ((kernel, kind, position), later) in std::mem::take(&mut *self.0.lock()) {
+        for ((kernel, kind, _, position), later) in std::mem::take(&mut *self.0.lock()) {
             if later > 0 {
                 tracing::error!("check: {}: kernel `{kernel}` did so {later} more times at {position}", kind.title());
             }

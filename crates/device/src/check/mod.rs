@@ -293,7 +293,7 @@ impl Checker {
 
     fn report(&self, Finding { kind, site, text, times }: &Finding) {
         let job = self.job();
-        self.environment().findings.report(&job.kernel().name, *kind, job.program.position(*site), text, *times);
+        self.environment().findings.report(&job.kernel().name, *kind, *site, job.program.position(*site), text, *times);
     }
 
     fn describe(&self, access: &Access, region: &Region) -> String {

@@ -1,0 +1,138 @@
+//! `--check`: calls to the device before each access, barrier and iteration of an `ivdep` loop.
+//!
+//! An access is checked against the object that its pointer was derived from, not against whatever lies at its
+//! address, so an overrun into a neighbouring buffer is found too.
+
+mod accesses;
+mod ivdep;
+mod origins;
+
+use std::collections::HashMap;
+
+use aoclsim_aocx::design::{Design, Site};
+use aoclsim_protocol::check::{AccessFlags, RETURN_SITE};
+
+pub use self::accesses::{Access, accesses};
+use self::ivdep::Promises;
+use self::origins::{Origins, roots};
+use crate::ir::{Builder, Cfg, Loop, Module, Opcode, Type, Value, space};
+use crate::log::position_of;
+
+const CHECK_ACCESS: &str = "aocl.rt.check_access";
+
+/// Instruments every kernel of a module in normal form.
+pub fn instrument(module: &Module, design: &mut Design) {
+    for index in 0..design.kernels.len() {
+        let Some(function) = module.function(&design.kernels[index].name) else { continue };
+        let mut found = accesses(module, function, design, index);
+        found.retain(|access| !access.is_plainly_safe(module));
+        let promises = Promises::find(function, &found, design);
+        let item = linear_local_id(&Builder::at_start(function.entry()));
+        check_accesses(module, function, &found, &promises, item, design);
+        check_barriers(function, item, design);
+    }
+}
+
+/// The address that the kernel computed, where `address` may be the one that a check returned for it.
+pub fn unchecked(address: Value) -> Value {
+    let base = address.pointer_base();
+    if calls(base, CHECK_ACCESS) { base.operand(3) } else { address }
+}
+
+/// A phi that is 1 in a loop's first iteration and 0 in the others.
+pub fn entered(cfg: &Cfg, current: &Loop) -> Value {
+    let header = cfg.blocks[current.header];
+    let phi = Builder::before(header.instructions()[0]).phi(Type::i32());
+    for from in header.predecessors() {
+        let inside = cfg.index(from).is_some_and(|from| current.contains(from));
+        phi.add_incoming(Value::i32((!inside).into()), from);
+    }
+    phi
+}
+
+pub fn calls(instruction: Value, name: &str) -> bool {
+    instruction.callee_name().is_some_and(|callee| callee == name)
+}
+
+/// Whether a loop holds a barrier, so that its work-items take turns in it.
+pub fn has_barrier(cfg: &Cfg, current: &Loop) -> bool {
+    current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).any(|call| calls(call, "aocl.barrier"))
+}
+
+/// A new site at the start of a loop's statement.
+pub fn loop_site(cfg: &Cfg, current: &Loop, design: &mut Design) -> Value {
+    let branch = cfg.blocks[current.latches[0]].terminator();
+    let position = branch.loop_position().unwrap_or_else(|| position_of(branch));
+    Value::i32(design.add_site(Site { file: position.file, line: position.line }).into())
+}
+
+fn site_of(instruction: Value) -> Site {
+    let position = position_of(instruction);
+    Site { file: position.file, line: position.line }
+}
+
+fn check_accesses(
+    module: &Module,
+    function: Value,
+    found: &[Access],
+    promises: &Promises,
+    item: Value,
+    design: &mut Design,
+) {
+    let stores = found.iter().filter(|access| access.writes());
+    let stored: Vec<Value> = stores.flat_map(|access| roots(access.address())).collect();
+    let any_may_be_stored = stored.iter().any(|&root| !origins::is_object(root));
+    let mut origins = Origins::new(module, function);
+    // Findings are folded by site, so like accesses on one line share theirs.
+    let mut sites = HashMap::new();
+    for (index, access) in found.iter().enumerate() {
+        let (address, roots) = (access.address(), roots(access.address()));
+        let mut flags = access.flags;
+        let only_read = |root: &Value| root.is_argument() && !stored.contains(root);
+        flags.set(AccessFlags::NEVER_WRITTEN, !any_may_be_stored && roots.iter().all(only_read));
+        flags.set(AccessFlags::GLOBAL, address.ty().space() == Some(space::GLOBAL));
+        flags.set(AccessFlags::LOCAL, address.ty().space() == Some(space::LOCAL));
+        let site = site_of(access.instruction);
+        let site = *sites
+            .entry((site.file.clone(), site.line, access.writes(), roots))
+            .or_insert_with(|| design.add_site(site));
+
+        let [variable, base] = origins.of(address);
+        let builder = Builder::before(access.instruction);
+        let plain = builder.to_space(address, space::PRIVATE);
+        let bytes = builder.resize(access.bytes, Type::i64());
+        let arguments = [Value::i32(site.into()), Value::i32(flags.bits().into()), item, plain, bytes, variable, base];
+        let checked = builder.call_named(CHECK_ACCESS, plain.ty(), &arguments);
+        for (loop_site, safelen) in promises.covering(index) {
+            builder.call_named("aocl.rt.check_carried", Type::void(), &[loop_site, safelen]);
+        }
+        access.instruction.set_operand(access.operand, builder.cast(Opcode::LLVMAddrSpaceCast, checked, address.ty()));
+    }
+}
+
+fn check_barriers(function: Value, item: Value, design: &mut Design) {
+    let code = function.instructions();
+    if !code.iter().any(|&call| calls(call, "aocl.barrier")) {
+        return;
+    }
+    for instruction in code {
+        let site = match instruction.opcode() {
+            Some(Opcode::LLVMRet) => RETURN_SITE,
+            _ if calls(instruction, "aocl.barrier") => design.add_site(site_of(instruction)),
+            _ => continue,
+        };
+        Builder::before(instruction).call_named(
+            "aocl.rt.check_barrier",
+            Type::void(),
+            &[Value::i32(site.into()), item],
+        );
+    }
+}
+
+fn linear_local_id(builder: &Builder) -> Value {
+    let query = |name, dimension| builder.call_named(name, Type::i64(), &[Value::i32(dimension)]);
+    let linear = (0..2).rev().fold(query("aocl.local_id", 2), |outer, dimension| {
+        builder.add(builder.mul(outer, query("aocl.local_size", dimension)), query("aocl.local_id", dimension))
+    });
+    builder.resize(linear, Type::i32())
+}

@@ -1,0 +1,123 @@
+//! Lets the device see when a loop around a non-blocking channel call is getting nowhere.
+//!
+//! Each iteration of such a loop reports a fingerprint of all that can differ from the last one: the loop's phis, and a
+//! count of the changes to memory. When a fingerprint recurs the device parks the kernel until a channel opens, so
+//! that waiting costs no host time and can be diagnosed as a deadlock.
+
+use aoclsim_aocx::design::Design;
+
+use crate::check::{Access, accesses, calls, entered, has_barrier, loop_site, unchecked};
+use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value};
+
+/// A store into a private variable up to this size counts only if it changes something. Any other store always counts.
+const MOST_COMPARED_BYTES: u64 = 256;
+
+/// An odd constant with well-mixed bits: 2^64 divided by the golden ratio.
+const MIXER: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
+
+/// Instruments every kernel of a module in normal form.
+pub fn instrument(module: &Module, design: &mut Design) {
+    for index in 0..design.kernels.len() {
+        let polls = design.kernels[index].channel_uses.iter().any(|used| !used.blocking);
+        if let Some(function) = module.function(&design.kernels[index].name).filter(|_| polls) {
+            instrument_kernel(module, function, index, design);
+        }
+    }
+}
+
+fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mut Design) {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg, &cfg.dominators());
+    let code =
+        |current: &Loop| current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).collect::<Vec<_>>();
+    let polls = |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("aocl.rt.channel_try_"));
+    let spins: Vec<bool> =
+        loops.all.iter().map(|each| code(each).iter().any(polls) && !has_barrier(&cfg, each)).collect();
+    let may_spin = |block: Block| cfg.index(block).is_some_and(|block| loops.around(block).any(|id| spins[id]));
+
+    let start = Builder::at_start(function.entry());
+    let changes = start.alloca(Type::i64());
+    let mut effects: Vec<Access> = accesses(module, function, design, index);
+    start.store(Value::i64(0), changes);
+    let count =
+        |builder: &Builder, amount| builder.store(builder.add(builder.load(Type::i64(), changes), amount), changes);
+
+    // What a channel call writes is counted by the device.
+    let moves_item = |call: Value| call.callee_name().is_some_and(|name| name.starts_with("aocl.rt.channel_"));
+    effects.retain(|access| (access.writes() || access.instruction.is_volatile()) && !moves_item(access.instruction));
+    let prints = function.instructions().into_iter().filter(|&call| calls(call, "aocl.rt.printf_reserve"));
+    let mut changing: Vec<Block> = prints.map(Value::block).collect();
+    for access in effects.iter().filter(|access| may_spin(access.instruction.block())) {
+        let builder = Builder::before(access.instruction);
+        match differs(module, &builder, access) {
+            Some(differs) => drop(count(&builder, builder.resize(differs, Type::i64()))),
+            None => changing.push(access.instruction.block()),
+        }
+    }
+    // Inner loops are left as they are for the optimiser, and count once.
+    let mut counted = Vec::new();
+    for block in changing.into_iter().filter(|&block| may_spin(block)).filter_map(|block| cfg.index(block)) {
+        let inner = loops.around(block).take_while(|&id| !spins[id]).last();
+        let block = inner.and_then(|id| loops.all[id].preheader(&cfg)).unwrap_or(block);
+        if !counted.contains(&block) {
+            counted.push(block);
+            count(&Builder::before(cfg.blocks[block].terminator()), Value::i64(1));
+        }
+    }
+
+    for (current, _) in loops.all.iter().zip(&spins).filter(|(_, spins)| **spins) {
+        let header = cfg.blocks[current.header];
+        let builder = Builder::at_start(header);
+        let changes = builder.load(Type::i64(), changes);
+        let fingerprint = header.phis().into_iter().fold(changes, |hash, phi| mix(&builder, hash, phi));
+        let arguments = [loop_site(&cfg, current, design), entered(&cfg, current), fingerprint];
+        builder.call_named("aocl.rt.spin", Type::void(), &arguments);
+    }
+}
+
+/// Whether a store into a small private variable is about to change it.
+fn differs(module: &Module, builder: &Builder, access: &Access) -> Option<Value> {
+    let (instruction, variable) = (access.instruction, unchecked(access.address()).pointer_base());
+    let small = variable.is(Opcode::LLVMAlloca) && module.size_of(variable.allocated_type()) <= MOST_COMPARED_BYTES;
+    let bytes = access.bytes.as_int().filter(|&bytes| small && (1..=MOST_COMPARED_BYTES as i64).contains(&bytes))?;
+    let whole = Type::int(8 * bytes as u32);
+    let new = match instruction.callee_name() {
+        None if instruction.is(Opcode::LLVMStore) => as_integer(builder, instruction.operand(0))?,
+        None => return None,
+        Some(name) if name.starts_with("llvm.memset") => {
+            builder.bitcast(builder.splat(instruction.operand(1), bytes as u32), whole)
+        }
+        Some(_) => builder.load_unaligned(whole, instruction.operand(1)),
+    };
+    let old = builder.load_unaligned(new.ty(), access.address());
+    Some(builder.freeze(builder.compare(IntPredicate::LLVMIntNE, old, new)))
+}
+
+fn mix(builder: &Builder, hash: Value, value: Value) -> Value {
+    let Some(bits) = as_integer(builder, builder.freeze(value)) else {
+        return (0..value.ty().length() as u32).fold(hash, |hash, member| {
+            let part = match value.ty().is_vector() {
+                true => builder.extract(value, Value::i32(member.into())),
+                false => builder.extract_member(value, member),
+            };
+            mix(builder, hash, part)
+        });
+    };
+    (0..bits.ty().bits()).step_by(64).fold(hash, |hash, shift| {
+        let word =
+            builder.resize(builder.binary(Opcode::LLVMLShr, bits, bits.ty().constant(shift.into())), Type::i64());
+        let spread = builder.mul(hash, Value::i64(MIXER));
+        let spread = builder.binary(Opcode::LLVMXor, spread, builder.binary(Opcode::LLVMLShr, spread, Value::i64(32)));
+        builder.add(spread, word)
+    })
+}
+
+/// The bits of a value that is not an aggregate or a vector of pointers.
+fn as_integer(builder: &Builder, value: Value) -> Option<Value> {
+    let ty = value.ty();
+    if ty.is_pointer() {
+        return Some(builder.cast(Opcode::LLVMPtrToInt, value, Type::i64()));
+    }
+    let is_number = ty.scalar().is_int() || ty.scalar().is_float();
+    is_number.then(|| builder.bitcast(value, Type::int(ty.bits() * ty.length() as u32)))
+}
