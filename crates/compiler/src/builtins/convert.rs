@@ -60,9 +60,9 @@ pub(super) fn saturate(mut x: Expr, bits: u32, is_signed: bool) -> Expr {
     x.resize(bits)
 }
 
-fn to_integer(x: Expr, to: Type, is_signed: bool, saturates: bool) -> Expr {
+pub(super) fn to_integer(x: Expr, to: Type, is_signed: bool, saturates: bool) -> Expr {
     let opcode = if is_signed { Opcode::LLVMFPToSI } else { Opcode::LLVMFPToUI };
-    let x = x.resize(x.width().max(32));
+    let x = x.at_least_single();
     let converted = x.cast(opcode, to);
     if !saturates {
         // Out of range the value is ours to choose, but it must be a value.

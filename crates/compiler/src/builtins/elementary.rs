@@ -1,28 +1,23 @@
-//! The exponentials, logarithms and circular functions that kernels call most.
+//! The exponentials, logarithms and powers that kernels call most.
 //!
 //! Each reduces its argument and sums a Taylor series. They read no table and hardly branch, so they vectorise across
 //! work-items as libclc's do not.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_10, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_10, LOG2_E, LOG10_E};
 
 use super::Call;
-use super::expr::{Expr, Operand, per_lane};
+use super::expr::{Expr, Operand};
 use super::float::exact_name;
 use super::relational::smallest_normal;
 use crate::ir::{Builder, Opcode, Type, Value};
 
-/// What the doubles nearest to ln 2 and to π/2 fall short by.
+/// What the double nearest to ln 2 falls short by.
 const LN_2_REST: f64 = 2.3190468138462996e-17;
-const FRAC_PI_2_REST: f64 = 6.123233995736766e-17;
-
-/// The binary fraction of 2/π, 28 bits at a time: a float times one part is exact in a double.
-const FRAC_2_PI_PARTS: [u32; 7] = [0xa2f9836, 0xe4e4415, 0x29fc275, 0x7d1f534, 0xddc0db6, 0x295993c, 0x439041f];
 
 pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
     let first = call.arguments.first().filter(|first| first.is_float())?;
-    // Halves are computed in single precision.
-    let (x, is_double) = (|| first.resize(first.width().max(32)), first.width() == 64);
-    let digits = if is_double { 53 } else { 24 };
+    let (x, is_double) = (|| first.at_least_single(), first.width() == 64);
+    let digits = digits(*first);
     let result = match (exact_name(call.name), call.arguments.as_slice()) {
         ("exp", _) => exp(x()),
         ("exp2", _) => exp2(x(), digits),
@@ -32,15 +27,12 @@ pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
         _ if is_double => return None,
         ("exp10", _) => exp2(x().resize(64) * LOG2_10, 30),
         ("log10", _) => log(x().resize(64), 30) * LOG10_E,
-        ("sin", _) => circular(x(), |turn| turn.sin(0)),
-        ("cos", _) => circular(x(), |turn| turn.sin(1)),
-        ("tan", _) => circular(x(), |turn| turn.sin(0) / turn.sin(1)),
         ("pow", &[_, y]) => pow(x().resize(64), y.resize(64)),
         ("pown", &[_, n]) => pow(x().resize(64), n.cast(Opcode::LLVMSIToFP, n.ty().with_scalar(Type::double()))),
         ("powr", &[_, y]) => powr(x().resize(64), y.resize(64)),
         _ => return None,
     };
-    Some(result.resize(first.width().max(32)).resize(first.width()))
+    Some(result.round_to(first.width()))
 }
 
 /// Turns the calls of a power function whose exponent is the constant 2 into one multiplication.
@@ -53,19 +45,19 @@ pub(super) fn multiply_out_squares(function: Value) {
     }
 }
 
-fn mad<'a>(x: Expr<'a>, y: impl Operand, z: impl Operand) -> Expr<'a> {
+pub(super) fn mad<'a>(x: Expr<'a>, y: impl Operand, z: impl Operand) -> Expr<'a> {
     x.apply("fmuladd", &[x.constant(y), x.constant(z)])
 }
 
 /// Sums `coefficient(k) * x^k` over as many terms as matter for `digits` bits where `|x|` is at most `bound`.
-fn series(x: Expr, bound: f64, digits: i32, coefficient: impl Fn(i32) -> f64) -> Expr {
+pub(super) fn series(x: Expr, bound: f64, digits: i32, coefficient: impl Fn(i32) -> f64) -> Expr {
     let matters = |&k: &i32| coefficient(k).abs() * bound.powi(k) > 2f64.powi(-digits);
     let terms: Vec<f64> = (0..).take_while(matters).map(&coefficient).collect();
     let (&last, others) = terms.split_last().expect("the first term matters");
     others.iter().rev().fold(x.constant(last), |sum, &term| mad(sum, x, term))
 }
 
-fn factorial(n: i32) -> f64 {
+pub(super) fn factorial(n: i32) -> f64 {
     (1..=n).map(f64::from).product()
 }
 
@@ -74,8 +66,13 @@ fn layout(x: Expr) -> (i64, i64) {
     if x.width() == 64 { (52, 1023) } else { (23, 127) }
 }
 
+/// The significant bits to compute for a result of this type.
+pub(super) fn digits(x: Expr) -> i32 {
+    layout(x).0 as i32 + 1
+}
+
 /// A constant in two parts, the first of which has only `digits` bits, so that its small multiples are exact.
-fn split(nearest: f64, rest: f64, digits: u32) -> (f64, f64) {
+pub(super) fn split(nearest: f64, rest: f64, digits: u32) -> (f64, f64) {
     let high = f64::from_bits(nearest.to_bits() & !0 << (53 - digits));
     (high, nearest - high + rest)
 }
@@ -85,7 +82,7 @@ fn split_ln_2(like: Expr) -> (f64, f64) {
 }
 
 /// A small whole number as an `int`. CPUs before AVX-512 convert vectors only to 32 bits.
-fn to_integer(whole: Expr) -> Expr {
+pub(super) fn to_int(whole: Expr) -> Expr {
     let integer = whole.cast(Opcode::LLVMFPToSI, whole.ty().with_scalar(Type::i32()));
     integer.with(whole.builder.freeze(integer.value)).signed(true)
 }
@@ -97,7 +94,7 @@ fn power_of_two<'a>(exponent: Expr<'a>, like: Expr<'a>) -> Expr<'a> {
 
 /// Multiplies by two to the `whole` in two steps, which reach both infinity and the subnormal numbers.
 fn scale<'a>(x: Expr<'a>, whole: Expr<'a>) -> Expr<'a> {
-    let exponent = to_integer(whole);
+    let exponent = to_int(whole);
     let half = exponent >> 1;
     x * power_of_two(half, x) * power_of_two(exponent - half, x)
 }
@@ -111,7 +108,7 @@ fn small_expm1(r: Expr, digits: i32) -> Expr {
 fn reduce_exp(x: Expr) -> (Expr, Expr) {
     let n = (x * LOG2_E).apply("rint", &[]);
     let (high, low) = split_ln_2(x);
-    (n, small_expm1(mad(n, -low, mad(n, -high, x)), layout(x).0 as i32 + 1))
+    (n, small_expm1(mad(n, -low, mad(n, -high, x)), digits(x)))
 }
 
 /// Limits an exponent to just beyond where the result is 0 or infinite. The result doubles with each `step`.
@@ -134,7 +131,7 @@ fn exp2(x: Expr, digits: i32) -> Expr {
 
 fn tanh(x: Expr) -> Expr {
     let (n, excess) = reduce_exp(x.abs().min(20) * 2);
-    let power = power_of_two(to_integer(n), x);
+    let power = power_of_two(to_int(n), x);
     let expm1 = mad(excess, power, power - 1);
     (expm1 / (expm1 + 2)).copysign(x)
 }
@@ -183,63 +180,4 @@ fn pow<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
         (y.equals(0) | x.abs().equals(1) & (x.above(0) | !y.is_nan())).pick(x.constant(1), powr(x.abs(), y));
     let signed = (is_whole(y) & !is_whole(y * 0.5)).pick(magnitude.copysign(x), magnitude);
     (x.below(0) & !x.is_infinite() & !is_whole(y)).pick(x.constant(f64::NAN), signed)
-}
-
-/// A float angle as a number of right angles, and the sine and cosine of what is left.
-struct Turn<'a> {
-    quarters: Expr<'a>,
-    sine: Expr<'a>,
-    cosine: Expr<'a>,
-}
-
-impl<'a> Turn<'a> {
-    /// The sine of the angle plus `ahead` right angles.
-    fn sin(&self, ahead: i64) -> Expr<'a> {
-        let quarters = self.quarters + ahead;
-        let magnitude = (quarters & 1).equals(0).pick(self.sine, self.cosine);
-        (magnitude.bits() ^ ((quarters & 2) << 30)).reinterpret(magnitude.ty())
-    }
-}
-
-fn circular<'a>(x: Expr<'a>, function: impl Fn(Turn<'a>) -> Expr<'a>) -> Expr<'a> {
-    per_lane(&[x], |lane| {
-        let (quarters, r) = reduce_angle(lane[0]);
-        let z = r * r;
-        let alternating = |first: i32| move |k: i32| (if k % 2 == 0 { -1.0 } else { 1.0 }) / factorial(2 * k + first);
-        // The sum would lose the sign of a negative zero.
-        let sine = mad(r * z, series(z, 0.62, 25, alternating(3)), r).copysign(r);
-        function(Turn { quarters, sine, cosine: mad(z, series(z, 0.62, 26, alternating(2)), 1) })
-    })
-}
-
-/// Writes a scalar float as `quarters * π/2 + r`, with `|r|` up to π/4 and `quarters` right modulo 4.
-fn reduce_angle(x: Expr) -> (Expr, Expr) {
-    let (builder, wide) = (x.builder, x.resize(64));
-    let (high, low) = split(FRAC_PI_2, FRAC_PI_2_REST, 33);
-    let n = (wide * FRAC_2_PI).apply("rint", &[]);
-    let near = (to_integer(n), n.equals(0).pick(x, mad(n, -low, mad(n, -high, wide)).resize(32)));
-
-    let entry = builder.block();
-    let [large, done] = ["large_angle", "reduced"].map(|name| entry.function().append_block(name));
-    builder.branch(x.abs().above(2f64.powi(20)).value, large, done);
-    builder.move_to_end(large);
-    // Whole right angles are set aside as they appear, so the fraction keeps every bit that the result needs.
-    let (mut whole, mut fraction) = (wide.constant(0), wide.constant(0));
-    for (&part, index) in FRAC_2_PI_PARTS.iter().zip(1..) {
-        let product = wide * (f64::from(part) * 2f64.powi(-28 * index));
-        let sum = fraction + (product - (product * 0.25).apply("rint", &[]) * 4);
-        let carried = sum.apply("rint", &[]);
-        (whole, fraction) = (whole + carried, sum - carried);
-    }
-    let far = (to_integer(whole), (fraction * FRAC_PI_2).resize(32));
-    builder.jump(done);
-
-    builder.move_to_end(done);
-    let merge = |near: Expr<'_>, far: Expr<'_>| {
-        let phi = builder.phi(near.ty());
-        phi.add_incoming(near.value, entry);
-        phi.add_incoming(far.value, large);
-        x.with(phi)
-    };
-    (merge(near.0, far.0), merge(near.1, far.1))
 }

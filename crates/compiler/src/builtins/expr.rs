@@ -184,6 +184,16 @@ impl<'a> Expr<'a> {
         self.cast(opcode, to)
     }
 
+    /// Halves are computed in single precision, so that they are rounded only once.
+    pub fn at_least_single(self) -> Self {
+        self.resize(self.width().max(32))
+    }
+
+    /// Rounds to nearest by way of single precision, since CPUs have no instruction from double to half.
+    pub fn round_to(self, bits: u32) -> Self {
+        self.resize(bits.max(32)).resize(bits)
+    }
+
     pub fn cast(self, opcode: Opcode, to: Type) -> Self {
         self.with(self.builder.cast(opcode, self.value, to))
     }
@@ -205,6 +215,10 @@ impl<'a> Expr<'a> {
         (0..self.ty().length() as i64)
             .map(|lane| self.with(self.builder.extract(self.value, Value::i32(lane))))
             .collect()
+    }
+
+    pub fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self {
+        self.lanes().into_iter().reduce(combine).expect("a value has a lane")
     }
 
     /// The inverse of [`Expr::lanes`].

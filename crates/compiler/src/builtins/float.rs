@@ -59,7 +59,10 @@ pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
         ("min", &[x, y]) => x.min(y),
         ("max", &[x, y]) => x.max(y),
         ("clamp", &[x, low, high]) => fmin(fmax(x, low), high),
-        ("rsqrt", &[x]) => in_single(x, |x| x.constant(1) / x.apply("sqrt", &[])),
+        ("rsqrt", &[x]) => {
+            let root = x.at_least_single().apply("sqrt", &[]);
+            (root.constant(1) / root).resize(x.width())
+        }
         ("recip", &[x]) => x.constant(1) / x,
         ("divide", &[x, y]) => x / y,
         ("fdim", &[x, y]) => x.at_most(y).pick(x.constant(0), x - y),
@@ -90,11 +93,6 @@ fn fmin<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
 
 fn fmax<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
     x.apply("maxnum", &[y])
-}
-
-/// Computes with at least single precision, so that a half is rounded only once.
-fn in_single<'a>(x: Expr<'a>, function: impl Fn(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
-    function(x.resize(x.width().max(32))).resize(x.width())
 }
 
 fn next_after<'a>(x: Expr<'a>, towards: Expr<'a>) -> Expr<'a> {

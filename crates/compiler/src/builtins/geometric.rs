@@ -4,7 +4,7 @@ use super::Call;
 use super::expr::Expr;
 
 pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
-    let precise = |x: Expr<'a>| x.resize(x.width().max(32));
+    let precise = Expr::at_least_single;
     let result = match (call.name, call.arguments.as_slice()) {
         ("dot", &[x, y]) => dot(precise(x), precise(y)),
         ("cross", &[x, y]) => cross(precise(x), precise(y)),
@@ -20,7 +20,7 @@ pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
 }
 
 fn dot<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
-    (x * y).lanes().into_iter().reduce(|sum, product| sum + product).expect("a value has a lane")
+    (x * y).reduce(|sum, product| sum + product)
 }
 
 fn cross<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
@@ -41,7 +41,7 @@ fn fast_normalize(x: Expr) -> Expr {
 
 /// A power of two that keeps the squares of `x` from overflowing or vanishing.
 fn safe_scale(x: Expr) -> Expr {
-    let largest = x.abs().lanes().into_iter().reduce(|largest, lane| largest.max(lane)).expect("a value has a lane");
+    let largest = x.abs().reduce(|largest, lane| largest.max(lane));
     let (limit, shift) = if x.width() == 64 { (450, 600) } else { (45, 90) };
     let power = |exponent| largest.constant(2f64.powi(exponent));
     largest.above(power(limit)).pick(power(-shift), largest.below(power(-limit)).pick(power(shift), 1))
@@ -54,7 +54,7 @@ fn length(x: Expr) -> Expr {
 
 /// Infinite elements count as 1, and the others beside them as 0.
 fn normalize(x: Expr) -> Expr {
-    let any_infinite = x.is_infinite().lanes().into_iter().reduce(|any, lane| any | lane).expect("a value has a lane");
+    let any_infinite = x.is_infinite().reduce(|any, lane| any | lane);
     let finite = x * safe_scale(x).spread(x.ty());
     fast_normalize(any_infinite.pick(x.is_infinite().pick(x.constant(1).copysign(x), x * 0.0), finite))
 }

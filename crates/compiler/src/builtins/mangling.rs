@@ -1,7 +1,7 @@
 //! Reads the names that clang gives to overloaded functions, which tell signed from unsigned and what a pointer
 //! points at, as LLVM's types do not.
 
-use crate::ir::Type;
+use crate::ir::{Type, Value};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Signature {
@@ -40,16 +40,15 @@ pub fn parse(mangled: &str) -> Option<Signature> {
     Some(Signature { name, params })
 }
 
-/// The name of a function of scalars and private pointers to them, no two of which point at the same type.
-pub fn mangle(name: &str, params: impl IntoIterator<Item = Type>, pointee: Option<Type>) -> String {
-    let letter = |ty: Type| match (ty.is_float(), ty.bits()) {
+/// The name of the overload that takes these arguments, each a floating-point scalar or an `int`.
+pub fn mangle(name: &str, arguments: &[Value]) -> String {
+    let letter = |argument: &Value| match (argument.ty().is_float(), argument.ty().bits()) {
         (true, 16) => "Dh",
         (true, 32) => "f",
         (true, _) => "d",
         (false, _) => "i",
     };
-    let params: String = params.into_iter().map(letter).collect();
-    format!("_Z{}{name}{params}{}", name.len(), pointee.map(|ty| format!("P{}", letter(ty))).unwrap_or_default())
+    format!("_Z{}{name}{}", name.len(), arguments.iter().map(letter).collect::<String>())
 }
 
 struct Parser<'a> {

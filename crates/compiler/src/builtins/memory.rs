@@ -1,8 +1,8 @@
 //! Vector loads and stores, asynchronous copies, and the mathematical functions that return through a pointer.
 
 use super::convert::{Rounding, narrow};
+use super::elementary::to_int;
 use super::expr::{Expr, per_lane};
-use super::libclc::{FIRST_RESULT, SECOND_RESULT};
 use super::mangling::mangle;
 use super::work_item::place_in_group;
 use super::{Call, call_pure, float_type};
@@ -79,16 +79,17 @@ fn copy<'a>(call: &Call<'a>, to: Expr<'a>, from: Expr<'a>, count: Expr<'a>, stri
 
 /// What a function returns, and what it stores through its last argument.
 fn two_results<'a>(call: &Call<'a>, inputs: &[Expr<'a>]) -> Option<(Expr<'a>, Expr<'a>)> {
-    let pure = |name: &str, result: Type| {
-        per_lane(inputs, |scalars| {
+    let pure = |name: &str, arguments: &[Expr<'a>]| {
+        per_lane(arguments, |scalars| {
             let values: Vec<Value> = scalars.iter().map(|scalar| scalar.value).collect();
-            let name = mangle(name, values.iter().map(|value| value.ty()), None);
-            call.expr(call_pure(call.builder, &name, result, &values))
+            let result = if name == "ilogb" { Type::i32() } else { values[0].ty() };
+            scalars[0].with(call_pure(call.builder, &mangle(name, &values), result, &values))
         })
     };
-    let (x, scalar) = (inputs[0], call.result.scalar());
+    let x = inputs[0];
+    let int = call.expr(x.ty().with_scalar(Type::i32()).zero()).signed(true);
     Some(match call.name {
-        "sincos" => (pure("sin", scalar), pure("cos", scalar)),
+        "sincos" => (pure("sin", inputs), pure("cos", inputs)),
         "fract" => {
             let floor = x.apply("floor", &[]);
             let below_one = (x.constant(1).bits() - 1).reinterpret(x.ty());
@@ -99,8 +100,24 @@ fn two_results<'a>(call: &Call<'a>, inputs: &[Expr<'a>]) -> Option<(Expr<'a>, Ex
             let whole = x.apply("trunc", &[]);
             (x.is_infinite().pick(x.constant(0), x - whole).copysign(x), whole)
         }
-        name @ ("frexp" | "lgamma_r" | "remquo") => {
-            (pure(&format!("{name}{FIRST_RESULT}"), scalar), pure(&format!("{name}{SECOND_RESULT}"), Type::i32()))
+        "frexp" => {
+            let exponent = (x.differs(0) & x.abs().below(f64::INFINITY)).pick(pure("ilogb", inputs) + 1, 0);
+            (pure("ldexp", &[x, int - exponent]), exponent)
+        }
+        "lgamma_r" => {
+            let floor = x.apply("floor", &[]);
+            let is_pole = x.at_most(0) & floor.equals(x);
+            let is_negative = x.below(0) & (floor * 0.5).apply("floor", &[]).differs(floor * 0.5);
+            (pure("lgamma", inputs), (is_pole | x.is_nan()).pick(int, is_negative.pick(int - 1, 1)))
+        }
+        "remquo" => {
+            // The quotient's low seven bits are those of what is left after taking out 128 divisors at a time.
+            let y = *inputs.get(1)?;
+            let divisor = y.abs().at_least_single();
+            let low = pure("fmod", &[x.abs().at_least_single(), divisor * 128]);
+            let quotient = (low / divisor - pure("remainder", &[low, divisor]) / divisor).apply("rint", &[]);
+            let bits = quotient.is_nan().pick(int, to_int(quotient) & 127);
+            (pure("remainder", inputs), (x.bits() ^ y.bits()).below(0).pick(int - bits, bits))
         }
         _ => return None,
     })

@@ -7,13 +7,14 @@
 //! calls in the normal form, where the analysis knows them by name, until [`link`].
 
 mod atomics;
+mod circular;
 mod convert;
 mod elementary;
 mod expr;
 mod float;
 mod geometric;
 mod integer;
-mod libclc;
+mod library;
 mod mangling;
 mod memory;
 mod relational;
@@ -62,7 +63,8 @@ const PURE: &[Family] = &[
     geometric::define,
     convert::define,
     elementary::define,
-    libclc::define,
+    circular::define,
+    library::define,
 ];
 
 /// Whether a declared function is a built-in one that this module can define.
@@ -85,7 +87,7 @@ pub fn link(module: &Module) -> Result<(), String> {
         elementary::multiply_out_squares(function);
         define(function, PURE);
     }
-    libclc::link(module)
+    library::link(module)
 }
 
 /// The type of 16, 32 or 64 bits.
@@ -132,6 +134,6 @@ fn call_pure(builder: &Builder, name: &str, result: Type, arguments: &[Value]) -
     let call = builder.call_named(name, result, arguments);
     let function = call.callee().expect("the call is direct");
     function.add_int_attribute("memory", 0);
-    ["nounwind", "willreturn", "speculatable"].into_iter().for_each(|attribute| function.add_attribute(attribute));
+    ["nounwind", "willreturn"].into_iter().for_each(|attribute| function.add_attribute(attribute));
     call
 }

@@ -5,8 +5,8 @@ use super::expr::Expr;
 
 pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
     Some(match (call.name, call.arguments.as_slice()) {
-        ("any", &[x]) => truth(call, x.lanes().into_iter().reduce(|all, lane| all | lane)?.below(0)),
-        ("all", &[x]) => truth(call, x.lanes().into_iter().reduce(|all, lane| all & lane)?.below(0)),
+        ("any", &[x]) => truth(call, x.reduce(|all, lane| all | lane).below(0)),
+        ("all", &[x]) => truth(call, x.reduce(|all, lane| all & lane).below(0)),
         ("select", &[x, y, condition]) if x.ty().is_vector() => condition.signed(true).below(0).pick(y, x),
         ("select", &[x, y, condition]) => condition.differs(0).pick(y, x),
         ("bitselect", &[x, y, mask]) => ((x.bits() & !mask.bits()) | (y.bits() & mask.bits())).reinterpret(x.ty()),
