@@ -2,6 +2,7 @@
 //!
 //! This is the only crate that links LLVM, and it always runs as its own process: see [`main`].
 
+mod analysis;
 mod backend;
 mod builtins;
 mod check;
@@ -44,6 +45,7 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
         return Ok(Output { includes, compiled: None });
     }
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
+    analysis::run(&module, &mut design, &analysis::Target::of(request), log);
     if request.check {
         check::instrument(&module, &mut design);
     }
