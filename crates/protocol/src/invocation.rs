@@ -1,11 +1,13 @@
 //! The invocation image: a launch's NDRange as it stands in the kernel's registers.
 
+use serde::{Deserialize, Serialize};
+
 use crate::csr::CsrVersion;
 
 /// An NDRange. Unused dimensions have size 1.
 ///
 /// `global_size[0]`, `local_size[0]` and `work_group_size` are divided by the kernel's vector lanes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
     pub work_dim: u32,
     pub work_group_size: u32,

@@ -1,0 +1,321 @@
+//! The CSR bus: the kernel interface, the ROM and each kernel's registers.
+//!
+//! The bus only holds state, so it sits at the host's end of the link. Reads cost no round trip, a launch crosses the
+//! link as one [`Start`], and the registers outlive a board process that dies.
+
+use aoclsim_protocol::autodiscovery::{AddressSpace, Autodiscovery, Kernel};
+use aoclsim_protocol::csr::{ADDRESS_MASK, CRA_BYTES, CsrVersion, Status, cra_rom, interface, v5};
+use aoclsim_protocol::invocation::Invocation;
+
+use crate::{Event, Start};
+
+/// An access that the bus refuses. It has changed nothing.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BusError {
+    #[error("the kernel interface has no register of {bytes} bytes at offset {offset:#x}")]
+    Unknown { offset: u32, bytes: usize },
+    #[error("offset {0:#x} of the kernel interface is read-only")]
+    ReadOnly(u32),
+    #[error("{0:#x} is no segment: one is a multiple of 0x1000 below {CRA_BYTES:#x}")]
+    Segment(u32),
+    #[error("no kernel of the loaded design has {bytes} bytes of registers at CSR address {address:#x}")]
+    NoKernel { address: u32, bytes: usize },
+    #[error("kernel `{kernel}` has no {access} register of {bytes} bytes at offset {offset:#x}")]
+    NoRegister { kernel: String, access: &'static str, offset: u32, bytes: usize },
+    #[error("kernel `{0}` has CSR version 5: start it by writing 1 to offset 0x8, not through its status register")]
+    OldStart(String),
+    #[error("kernel `{kernel}` already has {starts} starts outstanding, which is all that its launch depth allows")]
+    Busy { kernel: String, starts: u32 },
+}
+
+/// What a write asks of the rest of the board.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    Start(Start),
+    /// The host has emptied this kernel's printf buffer.
+    Unstall(usize),
+    /// Stop every kernel, then call [`Bus::reset`].
+    Reset,
+    Organise { interleaved: bool },
+}
+
+#[derive(Debug)]
+pub struct Bus {
+    design: Autodiscovery,
+    text: String,
+    cra_rom: Vec<u8>,
+    segment: u32,
+    organisation: u32,
+    /// Parallel to the design's kernels.
+    blocks: Vec<Block>,
+}
+
+/// The registers of one kernel.
+#[derive(Debug)]
+struct Block {
+    /// All that the host writes and may read back.
+    written: Vec<u8>,
+    local_sizes: Vec<u32>,
+    activity: Activity,
+}
+
+/// The part of a kernel's registers that a reset clears.
+#[derive(Debug, Default)]
+struct Activity {
+    outstanding: u32,
+    finished: u32,
+    printf_bytes: u32,
+    /// The status bit, which the host clears before it has emptied the buffer.
+    stalled: bool,
+    awaits_unstall: bool,
+}
+
+/// Where an access lands.
+enum Target {
+    Register(u32),
+    FixedRom(usize),
+    CraRom(usize),
+    Kernel { kernel: usize, offset: u32 },
+}
+
+impl Bus {
+    /// The bus at power-up with this design.
+    pub fn new(design: Autodiscovery, text: String) -> Self {
+        let organisation = design.memories.first().map_or(0, |memory| u32::from(!memory.interleaved));
+        let blocks = design.kernels.iter().map(Block::new).collect();
+        Self { cra_rom: cra_rom::contents(&text), design, text, segment: 0, organisation, blocks }
+    }
+
+    /// Changes the design. Runtimes remember the segment across programming, so it stays.
+    pub fn load(&mut self, design: Autodiscovery, text: String) {
+        *self = Self { segment: self.segment, ..Self::new(design, text) };
+    }
+
+    /// Forgets all launches. Arguments, invocation images, the segment and the organisation stay, as runtimes expect.
+    pub fn reset(&mut self) {
+        self.blocks.iter_mut().for_each(|block| block.activity = Activity::default());
+    }
+
+    pub fn design(&self) -> &Autodiscovery {
+        &self.design
+    }
+
+    /// The place in the design of the kernel with this CSR address.
+    pub fn kernel_at(&self, csr_address: u32) -> Result<usize, BusError> {
+        let found = self.design.kernels.iter().position(|kernel| kernel.csr_address == csr_address);
+        found.ok_or(BusError::NoKernel { address: csr_address, bytes: v5::ARGUMENTS as usize })
+    }
+
+    /// Gives a kernel's later starts the sizes of its `__local` arguments, of which the registers hold only offsets.
+    pub fn declare_local_sizes(&mut self, kernel: usize, sizes: &[u32]) {
+        sizes.clone_into(&mut self.blocks[kernel].local_sizes);
+    }
+
+    /// The CRA address of an offset in the window.
+    pub fn cra_address(&self, offset: u32) -> Option<u32> {
+        offset.checked_sub(interface::WINDOW).filter(|&within| within < interface::WINDOW_BYTES).map(|o| self.segment + o)
+    }
+
+    /// For each kernel, the launches that have started and not finished.
+    pub fn outstanding(&self) -> impl Iterator<Item = u32> {
+        self.blocks.iter().map(|block| block.activity.outstanding)
+    }
+
+    /// Whether reading here asks after a running kernel that has nothing to report.
+    pub fn is_poll(&self, offset: u32, bytes: usize) -> bool {
+        let Ok(Target::Kernel { kernel, offset: v5::STATUS | v5::FINISH_COUNTER }) = self.decode(offset, bytes) else {
+            return false;
+        };
+        let activity = &self.blocks[kernel].activity;
+        activity.outstanding > 0 && activity.finished == 0 && !activity.stalled
+    }
+
+    /// Shows an event in the registers.
+    pub fn observe(&mut self, event: &Event) {
+        match *event {
+            Event::Finished(ref finish) => {
+                let activity = &mut self.blocks[finish.kernel].activity;
+                let (outstanding, finished) = (activity.outstanding.saturating_sub(1), activity.finished + 1);
+                *activity = Activity { outstanding, finished, printf_bytes: finish.printf_bytes, ..Default::default() };
+            }
+            Event::Stalled { kernel, printf_bytes } => {
+                let activity = &mut self.blocks[kernel].activity;
+                *activity = Activity { printf_bytes, stalled: true, awaits_unstall: true, ..*activity };
+            }
+            Event::Interrupt { .. } | Event::Transferred { .. } => {}
+        }
+    }
+
+    pub fn read(&mut self, offset: u32, data: &mut [u8]) -> Result<(), BusError> {
+        let fits_fixed_rom = self.text.len() < interface::ROM_BYTES as usize;
+        match self.decode(offset, data.len())? {
+            Target::Register(register) => {
+                let value = match register {
+                    interface::ID if fits_fixed_rom => interface::ID_FIXED_ROM,
+                    interface::ID => interface::ID_CRA_ROM,
+                    interface::ORGANISATION => self.organisation,
+                    interface::SEGMENT => self.segment,
+                    _ => 1, // a reset has ended by the time its write returns
+                };
+                put_word(data, value);
+            }
+            Target::FixedRom(_) if !fits_fixed_rom => return Err(BusError::Unknown { offset, bytes: data.len() }),
+            Target::FixedRom(start) => {
+                let text = self.text.bytes().chain(std::iter::repeat(0)).skip(start);
+                data.iter_mut().zip(text).for_each(|(byte, value)| *byte = value);
+            }
+            Target::CraRom(start) => data.copy_from_slice(&self.cra_rom[start..][..data.len()]),
+            Target::Kernel { kernel, offset } => self.blocks[kernel].read(&self.design.kernels[kernel], offset, data)?,
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, offset: u32, data: &[u8]) -> Result<Option<Effect>, BusError> {
+        match self.decode(offset, data.len())? {
+            Target::Register(interface::RESET) => Ok(Some(Effect::Reset)),
+            Target::Register(interface::ORGANISATION) => {
+                self.organisation = word(data);
+                Ok(Some(Effect::Organise { interleaved: self.organisation == 0 }))
+            }
+            Target::Register(interface::SEGMENT) => {
+                let segment = word(data);
+                if segment >= CRA_BYTES || !segment.is_multiple_of(interface::WINDOW_BYTES) {
+                    return Err(BusError::Segment(segment));
+                }
+                self.segment = segment;
+                Ok(None)
+            }
+            Target::Register(_) | Target::FixedRom(_) | Target::CraRom(_) => Err(BusError::ReadOnly(offset)),
+            Target::Kernel { kernel, offset } => {
+                self.blocks[kernel].write(kernel, &self.design.kernels[kernel], offset, data)
+            }
+        }
+    }
+
+    fn decode(&self, offset: u32, bytes: usize) -> Result<Target, BusError> {
+        let within = |address: u32, start: u32, size: u32| {
+            address.checked_sub(start).filter(|&at| (at as usize).saturating_add(bytes.max(1)) <= size as usize)
+        };
+        if let Some(in_window) = within(offset, interface::WINDOW, interface::WINDOW_BYTES) {
+            let address = self.segment + in_window;
+            let rom_bytes = self.cra_rom.len() as u32;
+            let in_kernel = |(kernel, entry): (usize, &Kernel)| {
+                Some(Target::Kernel { kernel, offset: within(address, entry.csr_address, entry.csr_bytes)? })
+            };
+            return (self.design.kernels.iter().enumerate().find_map(in_kernel))
+                .or_else(|| Some(Target::CraRom(within(address, CRA_BYTES - rom_bytes, rom_bytes)? as usize)))
+                .ok_or(BusError::NoKernel { address, bytes });
+        }
+        match offset {
+            interface::ID | interface::ORGANISATION | interface::SEGMENT | interface::RESET if is_word(bytes) => {
+                Ok(Target::Register(offset))
+            }
+            _ => within(offset, interface::ROM, interface::ROM_BYTES)
+                .map(|start| Target::FixedRom(start as usize))
+                .ok_or(BusError::Unknown { offset, bytes }),
+        }
+    }
+}
+
+impl Block {
+    fn new(kernel: &Kernel) -> Self {
+        let mut written = vec![0; kernel.csr_bytes.max(v5::ARGUMENTS + kernel.argument_bytes()) as usize];
+        written[v5::INVOCATION as usize..][..Invocation::BYTES].copy_from_slice(&Invocation::TASK.encode(CsrVersion::V5));
+        Self { written, local_sizes: Vec::new(), activity: Activity::default() }
+    }
+
+    fn read(&mut self, kernel: &Kernel, offset: u32, data: &mut [u8]) -> Result<(), BusError> {
+        if is_plain(offset, data.len()) {
+            data.copy_from_slice(&self.written[offset as usize..][..data.len()]);
+            return Ok(());
+        }
+        let activity = &mut self.activity;
+        let value = match (offset, is_word(data.len())) {
+            (v5::STATUS, true) => {
+                let mut status = Status::empty();
+                status.set(Status::DONE, activity.finished > 0);
+                status.set(Status::STALLED, activity.stalled);
+                status.set(Status::RUNNING, activity.outstanding > 0);
+                status.set(Status::BUSY, activity.outstanding > kernel.launch_depth);
+                CsrVersion::V5.status_word(status)
+            }
+            (v5::START, true) => 0,
+            (v5::PRINTF_BYTES, true) => activity.printf_bytes,
+            (v5::FINISH_COUNTER, true) => std::mem::take(&mut activity.finished),
+            _ => return Err(no_register(kernel, "readable", offset, data.len())),
+        };
+        put_word(data, value);
+        Ok(())
+    }
+
+    fn write(&mut self, index: usize, kernel: &Kernel, offset: u32, data: &[u8]) -> Result<Option<Effect>, BusError> {
+        if is_plain(offset, data.len()) {
+            self.written[offset as usize..][..data.len()].copy_from_slice(data);
+            return Ok(None);
+        }
+        match (offset, is_word(data.len())) {
+            (v5::START, true) if word(data) & 1 == 0 => Ok(None),
+            (v5::START, true) => self.start(index, kernel).map(|start| Some(Effect::Start(start))),
+            (v5::STATUS, true) => {
+                let status = Status::from_bits_truncate(word(data));
+                if status.contains(Status::START) {
+                    return Err(BusError::OldStart(kernel.name.clone()));
+                }
+                let activity = &mut self.activity;
+                activity.stalled &= status.contains(Status::STALLED);
+                if !(status.contains(Status::UNSTALL) && activity.awaits_unstall) {
+                    return Ok(None);
+                }
+                *activity = Activity { printf_bytes: 0, stalled: false, awaits_unstall: false, ..*activity };
+                Ok(Some(Effect::Unstall(index)))
+            }
+            _ => Err(no_register(kernel, "writable", offset, data.len())),
+        }
+    }
+
+    /// The host may rewrite the registers while the launch waits its turn, so they are copied now.
+    fn start(&mut self, index: usize, kernel: &Kernel) -> Result<Start, BusError> {
+        let activity = &mut self.activity;
+        if activity.outstanding > kernel.launch_depth {
+            return Err(BusError::Busy { kernel: kernel.name.clone(), starts: activity.outstanding });
+        }
+        activity.outstanding += 1;
+        activity.printf_bytes = 0;
+        let image = self.written[v5::INVOCATION as usize..].first_chunk().expect("every block holds an image");
+        let mut args = self.written[v5::ARGUMENTS as usize..][..kernel.argument_bytes() as usize].to_vec();
+        for (offset, arg) in kernel.packed_args() {
+            if let (AddressSpace::Global | AddressSpace::Constant, Some(pointer)) =
+                (arg.space, args[offset as usize..].first_chunk_mut())
+            {
+                *pointer = (u64::from_le_bytes(*pointer) & ADDRESS_MASK).to_le_bytes();
+            }
+        }
+        Ok(Start { kernel: index, invocation: Invocation::decode(image), args, local_sizes: self.local_sizes.clone() })
+    }
+}
+
+/// Whether an access lies in registers that only keep what is written: the profiler's, the image and the arguments.
+fn is_plain(offset: u32, bytes: usize) -> bool {
+    offset >= v5::INVOCATION || (offset >= v5::PROFILE_CONTROL && offset as usize + bytes <= v5::FINISH_COUNTER as usize)
+}
+
+/// A 32-bit register also answers a 64-bit access, whose high half is zero or ignored.
+fn is_word(bytes: usize) -> bool {
+    matches!(bytes, 4 | 8)
+}
+
+fn word(data: &[u8]) -> u32 {
+    u32::from_le_bytes(*data.first_chunk().expect("the access was checked to be a word"))
+}
+
+fn put_word(data: &mut [u8], value: u32) {
+    data.copy_from_slice(&u64::from(value).to_le_bytes()[..data.len()]);
+}
+
+fn no_register(kernel: &Kernel, access: &'static str, offset: u32, bytes: usize) -> BusError {
+    BusError::NoRegister { kernel: kernel.name.clone(), access, offset, bytes }
+}
+
+#[cfg(test)]
+mod tests;
