@@ -63,7 +63,8 @@ impl SharedMemory {
         let flags = libc::MAP_SHARED | libc::MAP_FIXED | libc::MAP_NORESERVE;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the range lies in the reservation, which nothing else uses.
-        let mapped = unsafe { libc::mmap(start as _, bytes as usize, access, flags, self.0.as_raw_fd(), offset as i64) };
+        let mapped =
+            unsafe { libc::mmap(start as _, bytes as usize, access, flags, self.0.as_raw_fd(), offset as i64) };
         if mapped == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }

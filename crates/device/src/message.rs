@@ -40,10 +40,19 @@ pub enum Route {
 pub enum Event {
     Finished(Finish),
     /// A kernel filled its printf buffer.
-    Stalled { kernel: usize, printf_bytes: u32 },
+    Stalled {
+        kernel: usize,
+        printf_bytes: u32,
+    },
     /// The interrupt line rose, this long after it should have.
-    Interrupt { late_ns: u64 },
-    Transferred { id: u64, start_ns: u64, end_ns: u64 },
+    Interrupt {
+        late_ns: u64,
+    },
+    Transferred {
+        id: u64,
+        start_ns: u64,
+        end_ns: u64,
+    },
 }
 
 /// The end of a launch.

@@ -100,7 +100,7 @@ pub trait Simulation: Send + Sync {
 
     /// Becomes the known board of this name, unless it already is.
     ///
-    /// Refused if the user chose another board or a buffer is declared. Memory and the loaded design are lost.
+    /// Refused if the user chose another board or a buffer is declared. The loaded design is lost.
     fn select_board(&self, name: &str) -> Result<()>;
 
     /// From now until the board is closed, signals arrive only inside [`Simulation::wait`], on the waiting thread, each
@@ -135,6 +135,9 @@ pub trait Simulation: Send + Sync {
     fn declare_buffer(&self, address: u64, bytes: u64, read_only: bool) -> Result<()>;
 
     fn forget_buffer(&self, address: u64) -> Result<()>;
+
+    /// Gives the sizes of a kernel's `__local` arguments, in order, for its later starts. Registers hold only offsets.
+    fn declare_local_sizes(&self, csr_address: u32, sizes: &[u32]) -> Result<()>;
 
     /// Where this process sees a range of global memory, until the board is closed or another is selected.
     ///

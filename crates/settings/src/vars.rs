@@ -16,6 +16,8 @@ pub const TRACE_REGISTERS: &str = "AOCLSIM_TRACE_REGISTERS";
 pub const CHECK: &str = "AOCLSIM_CHECK";
 /// `simulated` makes the host's clocks count simulated time while it waits for the board.
 pub const CLOCK: &str = "AOCLSIM_CLOCK";
+/// 1 makes the MMD deliver interrupts only inside `aocl_mmd_yield`, and so start no thread.
+pub const MMD_YIELD: &str = "AOCLSIM_MMD_YIELD";
 /// `accelerator`, `gpu` or `cpu`.
 pub const DEVICE_TYPE: &str = "AOCLSIM_DEVICE_TYPE";
 /// Replaces `CL_PLATFORM_NAME`.

@@ -37,7 +37,9 @@ pub enum Effect {
     Unstall(usize),
     /// Stop every kernel, then call [`Bus::reset`].
     Reset,
-    Organise { interleaved: bool },
+    Organise {
+        interleaved: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -114,7 +116,10 @@ impl Bus {
 
     /// The CRA address of an offset in the window.
     pub fn cra_address(&self, offset: u32) -> Option<u32> {
-        offset.checked_sub(interface::WINDOW).filter(|&within| within < interface::WINDOW_BYTES).map(|o| self.segment + o)
+        offset
+            .checked_sub(interface::WINDOW)
+            .filter(|&within| within < interface::WINDOW_BYTES)
+            .map(|o| self.segment + o)
     }
 
     /// For each kernel, the launches that have started and not finished.
@@ -166,7 +171,9 @@ impl Bus {
                 data.iter_mut().zip(text).for_each(|(byte, value)| *byte = value);
             }
             Target::CraRom(start) => data.copy_from_slice(&self.cra_rom[start..][..data.len()]),
-            Target::Kernel { kernel, offset } => self.blocks[kernel].read(&self.design.kernels[kernel], offset, data)?,
+            Target::Kernel { kernel, offset } => {
+                self.blocks[kernel].read(&self.design.kernels[kernel], offset, data)?
+            }
         }
         Ok(())
     }
@@ -221,7 +228,8 @@ impl Bus {
 impl Block {
     fn new(kernel: &Kernel) -> Self {
         let mut written = vec![0; kernel.csr_bytes.max(v5::ARGUMENTS + kernel.argument_bytes()) as usize];
-        written[v5::INVOCATION as usize..][..Invocation::BYTES].copy_from_slice(&Invocation::TASK.encode(CsrVersion::V5));
+        written[v5::INVOCATION as usize..][..Invocation::BYTES]
+            .copy_from_slice(&Invocation::TASK.encode(CsrVersion::V5));
         Self { written, local_sizes: Vec::new(), activity: Activity::default() }
     }
 
@@ -297,7 +305,8 @@ impl Block {
 
 /// Whether an access lies in registers that only keep what is written: the profiler's, the image and the arguments.
 fn is_plain(offset: u32, bytes: usize) -> bool {
-    offset >= v5::INVOCATION || (offset >= v5::PROFILE_CONTROL && offset as usize + bytes <= v5::FINISH_COUNTER as usize)
+    offset >= v5::INVOCATION
+        || (offset >= v5::PROFILE_CONTROL && offset as usize + bytes <= v5::FINISH_COUNTER as usize)
 }
 
 /// A 32-bit register also answers a 64-bit access, whose high half is zero or ignored.

@@ -46,10 +46,16 @@ enum Stage {
     /// It uses channels, so it cannot be executed before its time.
     Unstarted,
     /// The engine holds it. For each bank, the time for which others have kept it busy since this launch began.
-    Streaming { foreign_ns: Vec<u64> },
+    Streaming {
+        foreign_ns: Vec<u64>,
+    },
     Executed(Box<Execution>),
     /// Its last cycle has passed, and the host has yet to be given these fillings of its printf buffer.
-    Printing { execution: Box<Execution>, course: Course, chunks: VecDeque<Vec<u8>> },
+    Printing {
+        execution: Box<Execution>,
+        course: Course,
+        chunks: VecDeque<Vec<u8>>,
+    },
 }
 
 impl Slot {
@@ -203,13 +209,17 @@ impl Device {
         let buffer = slot.printf_buffer(&slot.queue[0].start);
         let launch = &mut slot.queue[0];
         let Stage::Executed(execution) = std::mem::replace(&mut launch.stage, Stage::Unstarted) else { return };
-        let course = course.unwrap_or_else(|| Course::steady(execution.demand.clone(), launch.run_ns, self.timeline.now()));
-        let chunks = match buffer.filter(|&(address, bytes)| self.ddr.for_board.range(address, bytes.into()).is_some()) {
+        let course =
+            course.unwrap_or_else(|| Course::steady(execution.demand.clone(), launch.run_ns, self.timeline.now()));
+        let chunks = match buffer.filter(|&(address, bytes)| self.ddr.for_board.range(address, bytes.into()).is_some())
+        {
             Some((_, bytes)) if bytes > 0 => execution.printed.chunks(bytes as usize).map(<[u8]>::to_vec).collect(),
             _ => {
                 if !execution.printed.is_empty() {
                     let name = &slot.entry.name;
-                    tracing::error!("kernel `{name}` printed, but its last two arguments are no buffer in the board's memory");
+                    tracing::error!(
+                        "kernel `{name}` printed, but its last two arguments are no buffer in the board's memory"
+                    );
                 }
                 VecDeque::new()
             }
@@ -285,6 +295,17 @@ impl Device {
         };
         let (slot, range) = (&self.slots[kernel], start.invocation);
         let (name, index) = (slot.name(), slot.index);
-        self.recorder.launch(LaunchRecord { name, index, sequence, range, args, start_ns, run_ns, end_ns, cycles, ended });
+        self.recorder.launch(LaunchRecord {
+            name,
+            index,
+            sequence,
+            range,
+            args,
+            start_ns,
+            run_ns,
+            end_ns,
+            cycles,
+            ended,
+        });
     }
 }

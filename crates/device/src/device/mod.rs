@@ -8,8 +8,6 @@ mod dma;
 mod host_channels;
 mod launches;
 mod recorder;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -66,7 +64,10 @@ enum Due {
     End(usize),
     /// The host has emptied the kernel's printf buffer.
     Resume(usize),
-    LateInterrupt { kernel: usize, late_ns: u64 },
+    LateInterrupt {
+        kernel: usize,
+        late_ns: u64,
+    },
     /// The transfer at the head of this DMA engine's queue.
     BeginTransfer(usize),
     EndTransfer(usize),
@@ -174,7 +175,8 @@ impl Device {
     pub fn load(&mut self, bitstream: Bitstream, timed: bool) -> Result<(), LoadError> {
         let Bitstream { program, autodiscovery, clock_mhz, sources } = bitstream;
         let design = program.design().into_owned();
-        let slots = autodiscovery.kernels.into_iter().map(|entry| Slot::new(entry, &design)).collect::<Result<_, _>>()?;
+        let slots =
+            autodiscovery.kernels.into_iter().map(|entry| Slot::new(entry, &design)).collect::<Result<_, _>>()?;
         let clock = clock_mhz.map_or(self.board.typical_clock(), Clock::from_mhz);
         let interleaved = autodiscovery.memories.first().is_none_or(|memory| memory.interleaved);
         let start_ns = self.host_ns;

@@ -179,8 +179,13 @@ impl Recorder {
 }
 
 fn describe_board(board: &Board) -> trace::Board {
-    let bank_gbps = board.memories.iter().map(|memory| memory.peak_gbps() / f64::from(memory.banks)).fold(0.0, f64::max);
-    trace::Board { name: board.name.clone(), banks: board.bank_count(), bank_bytes_per_second: (bank_gbps * 1e9) as u64 }
+    let bank_gbps =
+        board.memories.iter().map(|memory| memory.peak_gbps() / f64::from(memory.banks)).fold(0.0, f64::max);
+    trace::Board {
+        name: board.name.clone(),
+        banks: board.bank_count(),
+        bank_bytes_per_second: (bank_gbps * 1e9) as u64,
+    }
 }
 
 fn describe_kernel(kernel: &design::Kernel) -> trace::Kernel {
@@ -195,9 +200,16 @@ fn describe_kernel(kernel: &design::Kernel) -> trace::Kernel {
             .map(|arg| trace::Param { name: arg.name.clone(), type_name: arg.type_name.clone() })
             .collect(),
         loops: (model.loops.iter())
-            .map(|each| trace::Loop { site: site(&each.file, each.line), ii: each.ii, unroll: 1, reason: each.reason.clone() })
+            .map(|each| trace::Loop {
+                site: site(&each.file, each.line),
+                ii: each.ii,
+                unroll: each.unroll,
+                reason: each.reason.clone(),
+            })
             .collect(),
-        accesses: Vec::new(),
+        accesses: (model.accesses.iter())
+            .map(|access| trace::Access { site: site(&access.file, access.line), description: access.to_string() })
+            .collect(),
     }
 }
 

@@ -1,0 +1,344 @@
+//! The host's end of one board: its registers, what is outstanding, and the link with its repair.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use aoclsim_device::{Bus, Event, Finish, Mapping, Transfer};
+use aoclsim_timing::Board;
+use parking_lot::{Condvar, Mutex, ReentrantMutex};
+
+use super::delivery::Polling;
+use super::programming::blank_rom;
+use super::transfers::INJECTED_FAILURE;
+use crate::link::{Answer, Command, Configuration, Design, Endpoint, Request};
+use crate::rack::Rack;
+use crate::{Completion, Direction, Error, Handler, Link, Op, Result, Signal, Work, globals};
+
+/// A host that has not declared its waits need not take completions, so only the latest are kept for it.
+const MOST_UNCLAIMED: usize = 1024;
+
+/// The locks are taken in the order `delivery`, `turn`, `state`. Handlers are called with only `delivery` held.
+pub(crate) struct Core {
+    /// Keeps two threads from running a host's handlers at once, unless the host has declared its waits.
+    pub(super) delivery: ReentrantMutex<()>,
+    /// Held from a request to its reply. Other threads can still post commands and use the registers.
+    turn: Mutex<()>,
+    pub(super) state: Mutex<State>,
+    /// Notified when work is submitted, a signal is queued or the board is closed.
+    pub(super) changed: Condvar,
+    pub rack: Arc<Rack>,
+    pub index: u32,
+    pub(super) lineage: u32,
+}
+
+pub(super) struct State {
+    link: Arc<dyn Endpoint>,
+    pub description: Board,
+    pub bus: Bus,
+    pub ddr: Arc<Mapping>,
+    pub host_ns: u64,
+
+    // What a new board process must be told.
+    pub design: Option<Box<Design>>,
+    pub buffers: BTreeMap<u64, (u64, bool)>,
+    pub transfers: BTreeMap<u64, (Transfer, Option<Op>)>,
+    /// The host allocations that the device knows of, as of this change to the arena.
+    shared: (BTreeMap<u64, u64>, u64),
+    pub transfers_made: u64,
+
+    // What lasts only while the board is open.
+    pub handle: i32,
+    pub openings: u32,
+    pub waits_declared: bool,
+    pub handler: Option<Handler>,
+    pub hears_interrupts: bool,
+    pub channels: BTreeMap<i32, Direction>,
+    pub channels_opened: i32,
+    pub transfers_to_fail: u32,
+    pub programmings_to_fail: u32,
+
+    // What the host has yet to hear.
+    /// Each with the time by which it is late.
+    pub signals: VecDeque<(Signal, u64)>,
+    pub completions: VecDeque<Completion>,
+    /// Something has completed since the last delivery, even if its signal was lost.
+    pub has_news: bool,
+    /// Counts the reasons that a sleeper might have to look again.
+    pub announcements: u64,
+    pub woken: bool,
+    pub polling: Polling,
+    pub interrupt_thread: Option<JoinHandle<()>>,
+}
+
+impl State {
+    pub fn post(&self, command: Command) {
+        self.link.send(self.host_ns, command);
+    }
+
+    /// Brings the device's view of host allocations up to date.
+    pub fn share_allocations(&mut self, rack: &Rack) {
+        let Some((arena, current)) = rack.allocations_since(&mut self.shared.1) else { return };
+        let known = std::mem::replace(&mut self.shared.0, current);
+        for (&address, _) in known.iter().filter(|&(address, bytes)| self.shared.0.get(address) != Some(bytes)) {
+            self.post(Command::Unshare(address));
+        }
+        for (&address, &bytes) in self.shared.0.iter().filter(|&(address, bytes)| known.get(address) != Some(bytes)) {
+            self.post(Command::Share { arena, address, bytes });
+        }
+    }
+
+    /// Forgets the launches that a reset or a new design has abandoned, with their interrupts.
+    pub fn forget_launches(&mut self) {
+        self.bus.reset();
+        self.signals.retain(|(signal, _)| *signal != Signal::Interrupt);
+    }
+
+    fn observe(&mut self, event: Event) {
+        self.bus.observe(&event);
+        match event {
+            Event::Finished(Finish { kernel, sequence, start_ns, end_ns, cycles, fault, .. }) => {
+                let work = Work::Launch { csr_address: self.bus.design().kernels[kernel].csr_address, sequence };
+                self.complete(Completion { work, start_ns, end_ns, cycles, fault });
+            }
+            Event::Stalled { .. } => self.has_news = true,
+            Event::Interrupt { late_ns } => {
+                let batched =
+                    self.waits_declared && self.signals.iter().any(|(signal, _)| *signal == Signal::Interrupt);
+                if self.hears_interrupts && !batched {
+                    self.signals.push_back((Signal::Interrupt, late_ns));
+                }
+                self.has_news = true;
+            }
+            Event::Transferred { id, start_ns, end_ns } => {
+                let Some((transfer, Some(op))) = self.transfers.remove(&id) else { return };
+                let fault = transfer.failed.then(|| INJECTED_FAILURE.to_owned());
+                if self.waits_declared {
+                    self.signals.push_back((Signal::Transfer { op, status: -i32::from(transfer.failed) }, 0));
+                }
+                self.complete(Completion { work: Work::Transfer { op }, start_ns, end_ns, cycles: 0, fault });
+            }
+        }
+    }
+
+    fn complete(&mut self, completion: Completion) {
+        if !self.waits_declared && self.completions.len() >= MOST_UNCLAIMED {
+            self.completions.pop_front();
+        }
+        self.completions.push_back(completion);
+        self.has_news = true;
+    }
+}
+
+impl Core {
+    pub fn new(rack: Arc<Rack>, index: u32) -> Result<Arc<Self>> {
+        let description = rack.board.clone();
+        let (rom, text) = blank_rom(&description);
+        let state = State {
+            ddr: rack.map_ddr(index, &description)?,
+            link: rack.connect(index)?,
+            description,
+            bus: Bus::new(rom, text),
+            host_ns: 0,
+            design: None,
+            buffers: BTreeMap::new(),
+            transfers: BTreeMap::new(),
+            shared: (BTreeMap::new(), 0),
+            transfers_made: 0,
+            handle: 0,
+            openings: 0,
+            waits_declared: false,
+            handler: None,
+            hears_interrupts: false,
+            channels: BTreeMap::new(),
+            channels_opened: 0,
+            transfers_to_fail: 0,
+            programmings_to_fail: 0,
+            signals: VecDeque::new(),
+            completions: VecDeque::new(),
+            has_news: false,
+            announcements: 0,
+            woken: false,
+            polling: Polling::default(),
+            interrupt_thread: None,
+        };
+        let core = Arc::new(Self {
+            delivery: ReentrantMutex::new(()),
+            turn: Mutex::new(()),
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            rack,
+            index,
+            lineage: globals::lineage(),
+        });
+        core.set_up_device(&mut core.state.lock())?;
+        core.load_kept_image()?;
+        Ok(core)
+    }
+
+    /// Returns the handle, which all who hold the board open share.
+    pub(super) fn open(self: &Arc<Self>) -> i32 {
+        let mut state = self.state.lock();
+        state.openings += 1;
+        if state.openings == 1 {
+            state.handle = globals::get().register(self);
+            state.post(Command::ZeroIsNull(self.zero_is_null(&state)));
+        }
+        state.handle
+    }
+
+    /// No handler runs once the last opening is closed, unless it is the one that closes.
+    pub(super) fn close(&self) {
+        let mut state = self.state.lock();
+        state.openings -= 1;
+        if state.openings > 0 {
+            return;
+        }
+        globals::get().unregister(std::mem::take(&mut state.handle));
+        let (handler, thread) = (state.handler.take(), state.interrupt_thread.take());
+        (state.hears_interrupts, state.waits_declared, state.woken) = (false, false, false);
+        (state.transfers_to_fail, state.programmings_to_fail) = (0, 0);
+        state.signals.clear();
+        state.completions.clear();
+        state.transfers.values_mut().for_each(|(_, op)| *op = None);
+        let leftovers = std::mem::take(&mut state.buffers).into_keys().map(Command::ForgetBuffer);
+        let leftovers = leftovers.chain(std::mem::take(&mut state.channels).into_keys().map(Command::CloseChannel));
+        leftovers.for_each(|command| state.post(command));
+        let running = state.bus.outstanding().any(|launches| launches > 0);
+        if !running {
+            state.forget_launches();
+        }
+        self.changed.notify_all();
+        drop((state, handler));
+        if running && !globals::is_exiting() {
+            _ = self.reset(true).inspect_err(|error| tracing::warn!("closing acl{}: {error}", self.index));
+        }
+        if let Some(thread) = thread.filter(|thread| thread.thread().id() != std::thread::current().id()) {
+            _ = thread.join();
+        }
+    }
+
+    pub(super) fn reset(&self, closing: bool) -> Result<()> {
+        self.hurry();
+        self.ask_then(Request::Reset { closing }, State::forget_launches)?.map(drop).map_err(Error::Failed)
+    }
+
+    /// Lets a reset get past a kernel that would never end.
+    fn hurry(&self) {
+        let state = self.state.lock();
+        if state.bus.outstanding().any(|launches| launches > 0) {
+            state.link.hurry();
+        }
+    }
+
+    /// Sends a request and takes in its reply. The inner error is the device's refusal.
+    pub(super) fn ask(&self, request: Request) -> Result<std::result::Result<Answer, String>> {
+        self.ask_then(request, |_| {})
+    }
+
+    /// If the request is granted, `then` updates the state before any other reply can be taken in.
+    pub(super) fn ask_then(
+        &self,
+        request: Request,
+        then: impl FnOnce(&mut State),
+    ) -> Result<std::result::Result<Answer, String>> {
+        let _turn = self.turn.lock();
+        let mut retried = false;
+        loop {
+            let link = {
+                let state = self.state.lock();
+                state.post(Command::Ask(request.clone()));
+                state.link.clone()
+            };
+            let reply = link.receive();
+            let mut state = self.state.lock();
+            match reply {
+                Ok(reply) => {
+                    state.host_ns = state.host_ns.max(reply.host_ns);
+                    reply.events.into_iter().for_each(|event| state.observe(event));
+                    if reply.answer.is_ok() {
+                        then(&mut state);
+                    }
+                    return Ok(reply.answer);
+                }
+                Err(cause) => {
+                    self.recover(&mut state, &cause)?;
+                    // The process may have died long ago, but a second death is this request's doing.
+                    if std::mem::replace(&mut retried, true) {
+                        return Ok(Err(cause));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Fails the launches that died with the board process, and starts another. Memory and registers were never there.
+    fn recover(&self, state: &mut State, cause: &str) -> Result<()> {
+        let lost: Vec<u32> = state.bus.outstanding().collect();
+        let mut names = Vec::new();
+        for (kernel, launches) in lost.into_iter().enumerate().filter(|&(_, launches)| launches > 0) {
+            let name = format!("`{}`", state.bus.design().kernels[kernel].name);
+            let (start_ns, end_ns, fault) =
+                (state.host_ns, state.host_ns, Some(format!("kernel {name} was lost: {cause}")));
+            let finish = Finish { kernel, sequence: u64::MAX, start_ns, end_ns, fault, ..Finish::default() };
+            (0..launches).for_each(|_| state.observe(Event::Finished(finish.clone())));
+            state.observe(Event::Interrupt { late_ns: 0 });
+            names.push(name);
+        }
+        if !globals::is_exiting() {
+            let loss = if names.is_empty() {
+                String::new()
+            } else {
+                format!("; launches of {} have failed", names.join(", "))
+            };
+            let message =
+                format!("{cause}{loss}. The board restarts with its design and memory, but any trace ends here.");
+            tracing::error!("{message}");
+            aoclsim_settings::report_fault(&message);
+        }
+        state.channels.clear();
+        state.link = self.rack.connect(self.index)?;
+        self.set_up_device(state)
+    }
+
+    /// Tells a new device all that the host has set up.
+    fn set_up_device(&self, state: &mut State) -> Result<()> {
+        let design = state.design.clone().map(|design| Request::Load { design, timed: false });
+        for request in std::iter::once(self.configuration(&state.description)).chain(design) {
+            state.post(Command::Ask(request));
+            state.link.receive().and_then(|reply| reply.answer).map_err(Error::Unavailable)?;
+        }
+        state.post(Command::ZeroIsNull(self.zero_is_null(state)));
+        for (&address, &(bytes, read_only)) in &state.buffers {
+            state.post(Command::DeclareBuffer { address, bytes, read_only });
+        }
+        state.transfers.values().for_each(|&(transfer, _)| state.post(Command::Transfer(transfer)));
+        state.shared = (BTreeMap::new(), 0);
+        Ok(())
+    }
+
+    pub(super) fn configuration(&self, board: &Board) -> Request {
+        let settings = &self.rack.settings;
+        let (threads, check, cycle_limit) = (settings.threads, settings.check, settings.cycle_limit);
+        Request::Configure(Box::new(Configuration { board: board.to_toml(), threads, check, cycle_limit }))
+    }
+
+    /// On hardware, address 0 is both null and the first byte of memory; native code needs it to be one or the other.
+    /// OpenCL runtimes keep it free, while a register-level host may well put its data there.
+    fn zero_is_null(&self, state: &State) -> bool {
+        state.waits_declared || (self.rack.link == Link::Process && vendor_runtime_is_loaded())
+    }
+}
+
+fn vendor_runtime_is_loaded() -> bool {
+    // SAFETY: nothing is loaded or run; the name is only looked for, and the reference that this takes is given back.
+    unsafe {
+        let library = libc::dlopen(c"libalteracl.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        // Our own runtime also goes by that name, but it has this function.
+        let vendors = !library.is_null() && libc::dlsym(library, c"aoclsim_mmd_wait".as_ptr()).is_null();
+        if !library.is_null() {
+            libc::dlclose(library);
+        }
+        vendors
+    }
+}

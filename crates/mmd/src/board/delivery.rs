@@ -1,0 +1,234 @@
+//! How a host waits, and so when the clock moves and on which thread its handlers run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aoclsim_device::{Goal, Stop};
+
+use super::core::{Core, State};
+use crate::link::{Answer, Command, Request};
+use crate::{Error, Result, Signal, Wait, Waited, globals};
+
+/// A poll moves the clock by the cost of a call. Each that finds nothing doubles that, up to this.
+const LONGEST_POLL_NS: u64 = 1_000_000;
+
+/// How often a jammed board looks whether its host is still waiting.
+const VIGIL: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pacing {
+    /// The host says when it waits.
+    Waits,
+    /// The host sleeps until a handler wakes it, so whatever it submits is settled at once.
+    Interrupts,
+    /// The host reads status registers, or yields.
+    Polls,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Polling {
+    fruitless: u32,
+    /// The first and the latest of an unbroken run of polls that found the board jammed.
+    jam: Option<(Instant, Instant)>,
+}
+
+impl Core {
+    pub(super) fn pacing(&self, state: &State) -> Pacing {
+        match state {
+            State { waits_declared: true, .. } => Pacing::Waits,
+            State { hears_interrupts: true, .. } if !self.rack.settings.mmd_yield => Pacing::Interrupts,
+            _ => Pacing::Polls,
+        }
+    }
+
+    /// Hands the board work.
+    pub(super) fn submit(self: &Arc<Self>, state: &mut State, work: Command) {
+        state.post(work);
+        self.submitted(state);
+    }
+
+    pub(super) fn submitted(self: &Arc<Self>, state: &mut State) {
+        match self.pacing(state) {
+            Pacing::Waits => {}
+            Pacing::Interrupts => state.post(Command::Settle),
+            Pacing::Polls => state.host_ns = state.host_ns.saturating_add(state.description.host.call_ns),
+        }
+        state.polling = Polling::default();
+        self.announce(state);
+    }
+
+    /// Rouses whoever sleeps on the board: a waiting thread, or the one that delivers interrupts.
+    pub(super) fn announce(self: &Arc<Self>, state: &mut State) {
+        if !state.waits_declared {
+            let has_business = !state.signals.is_empty() || state.bus.outstanding().any(|launches| launches > 0);
+            if !has_business {
+                return;
+            }
+            if state.handler.is_some() && state.interrupt_thread.is_none() && !self.rack.settings.mmd_yield {
+                let (core, handle) = (self.clone(), state.handle);
+                let thread = std::thread::Builder::new().name("aoclsim-irq".to_owned());
+                let thread = thread.spawn(move || core.deliver_interrupts(handle));
+                state.interrupt_thread =
+                    thread.inspect_err(|error| tracing::error!("cannot deliver interrupts: {error}")).ok();
+            }
+        }
+        state.announcements += 1;
+        self.changed.notify_all();
+    }
+
+    pub(super) fn advance(&self, goal: Goal) -> Result<Stop> {
+        match self.ask(Request::Advance(goal))? {
+            Ok(Answer::Stopped(stop)) => Ok(stop),
+            Ok(other) => unreachable!("{other:?} does not answer an advance"),
+            Err(cause) => Err(Error::Failed(cause)),
+        }
+    }
+
+    pub(super) fn wait(&self, wait: Wait) -> Result<Waited> {
+        let state = self.state.lock();
+        let (announcements, has_news) = (state.announcements, state.has_news || !state.signals.is_empty());
+        drop(state);
+        let goal = Goal::Completions { count: wait.completions, limit_ns: wait.limit_ns };
+        let stop = if has_news { Ok(Stop::Goal) } else { self.advance(goal) };
+        // Even a board that is beyond repair has failed its launches first.
+        if self.deliver() {
+            return Ok(Waited::Delivered);
+        }
+        let outcome = match stop? {
+            Stop::Limit => return Ok(Waited::LimitReached),
+            Stop::Goal | Stop::Busy => return Ok(Waited::Again),
+            Stop::Idle => Waited::Idle,
+            Stop::Blocked => Waited::Blocked,
+        };
+        let mut state = self.state.lock();
+        let undisturbed =
+            |state: &mut State| state.announcements == announcements && !state.woken && state.openings > 0;
+        if !wait.patience.is_zero() {
+            self.changed.wait_while_for(&mut state, undisturbed, wait.patience);
+        }
+        let disturbed = !undisturbed(&mut state);
+        state.woken = false;
+        Ok(if disturbed { Waited::Again } else { outcome })
+    }
+
+    pub(super) fn yield_now(&self) -> Result<bool> {
+        if self.delivery.is_owned_by_current_thread() {
+            return Ok(false);
+        }
+        let state = self.state.lock();
+        let (pacing, running) = (self.pacing(&state), state.bus.outstanding().any(|launches| launches > 0));
+        let may_come = running || !state.transfers.is_empty() || state.polling.fruitless == 0;
+        let must_poll = may_come && state.signals.is_empty();
+        drop(state);
+        match pacing {
+            Pacing::Interrupts => {
+                std::thread::yield_now();
+                Ok(false)
+            }
+            Pacing::Waits | Pacing::Polls => {
+                if must_poll {
+                    self.poll()?;
+                }
+                Ok(self.deliver())
+            }
+        }
+    }
+
+    /// Moves the clock by a bounded step, for a host that asks without waiting.
+    pub(super) fn poll(&self) -> Result<()> {
+        let state = self.state.lock();
+        let step_ns = state.description.host.call_ns.max(1).saturating_mul(1 << state.polling.fruitless.min(20));
+        let limit_ns = state.host_ns.saturating_add(step_ns.min(LONGEST_POLL_NS));
+        drop(state);
+        let stop = self.advance(Goal::Completions { count: 1, limit_ns })?;
+        let mut state = self.state.lock();
+        let Polling { fruitless, jam } = std::mem::take(&mut state.polling);
+        state.polling.fruitless = match stop {
+            Stop::Goal => 0,
+            Stop::Busy => fruitless,
+            Stop::Limit | Stop::Idle | Stop::Blocked => fruitless.saturating_add(1),
+        };
+        if stop == Stop::Blocked {
+            let (now, patience) = (Instant::now(), self.rack.settings.deadlock_timeout);
+            let since = jam.filter(|&(_, latest)| now - latest < patience.max(VIGIL)).map_or(now, |(since, _)| since);
+            state.polling.jam = Some((since, now));
+            if now - since >= patience {
+                state.post(Command::FailBlocked { queued: Vec::new() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls the handler with each pending signal. Returns whether there was any news.
+    fn deliver(&self) -> bool {
+        let declared = self.state.lock().waits_declared;
+        let _one_at_a_time = (!declared).then(|| self.delivery.lock());
+        let mut delivered = false;
+        loop {
+            let mut state = self.state.lock();
+            delivered |= std::mem::take(&mut state.has_news);
+            let Some((signal, late_ns)) = state.signals.pop_front() else { break };
+            if late_ns > 0 && self.pacing(&state) == Pacing::Interrupts && !self.rack.settings.simulated_clock {
+                self.changed.wait_while_for(&mut state, |state| state.openings > 0, Duration::from_nanos(late_ns));
+            }
+            let handler = state.handler.clone().filter(|_| signal != Signal::Interrupt || state.hears_interrupts);
+            drop(state);
+            handler.inspect(|handler| handler(signal));
+            delivered = true;
+        }
+        delivered
+    }
+
+    /// The thread that stands in for the interrupt line, until the opening that had this handle is closed.
+    fn deliver_interrupts(&self, handle: i32) {
+        let (mut seen, mut stop) = (0, Stop::Goal);
+        let mut jammed_since = None;
+        loop {
+            let mut state = self.state.lock();
+            let undisturbed = |state: &mut State| state.announcements == seen && state.handle == handle;
+            match stop {
+                Stop::Goal | Stop::Busy | Stop::Limit => {}
+                Stop::Idle => self.changed.wait_while(&mut state, undisturbed),
+                Stop::Blocked => _ = self.changed.wait_while_for(&mut state, undisturbed, VIGIL),
+            }
+            if state.handle != handle || state.waits_declared || globals::is_exiting() {
+                return;
+            }
+            if stop == Stop::Blocked && undisturbed(&mut state) {
+                drop(state);
+                let since = jammed_since.get_or_insert_with(Instant::now);
+                if !other_threads_are_waiting() {
+                    *since = Instant::now();
+                }
+                if since.elapsed() < self.rack.settings.deadlock_timeout {
+                    continue;
+                }
+                state = self.state.lock();
+                state.post(Command::FailBlocked { queued: Vec::new() });
+            }
+            (seen, jammed_since) = (state.announcements, None);
+            let settles = self.pacing(&state) == Pacing::Interrupts;
+            drop(state);
+            let advanced =
+                if settles { self.advance(Goal::Completions { count: 1, limit_ns: u64::MAX }) } else { Ok(Stop::Idle) };
+            stop = advanced.inspect_err(|error| tracing::warn!("acl{}: {error}", self.index)).unwrap_or(Stop::Idle);
+            if !globals::is_exiting() {
+                self.deliver();
+            }
+        }
+    }
+}
+
+/// Whether no other thread of this process is about to do anything of its own accord, as far as Linux can tell.
+///
+/// A runtime that does not declare its waits sleeps on a futex. A thread that computes, reads
+/// or sleeps for a set time may yet launch the kernel that the others wait for.
+fn other_threads_are_waiting() -> bool {
+    let Ok(threads) = std::fs::read_dir("/proc/self/task") else { return false };
+    // SAFETY: the call takes no arguments.
+    let own = unsafe { libc::gettid() }.to_string();
+    threads.flatten().filter(|thread| thread.file_name() != *own).all(|thread| {
+        let call = std::fs::read_to_string(thread.path().join("syscall")).unwrap_or_default();
+        call.split(' ').next().and_then(|number| number.parse().ok()) == Some(libc::SYS_futex)
+    })
+}

@@ -1,0 +1,154 @@
+//! Loading designs, and becoming the board that one was built for.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use aoclsim_aocx::design::Design as Kernels;
+use aoclsim_aocx::{Image, MAX_IMAGE_BYTES};
+use aoclsim_device::compute::{Program, RustKernel};
+use aoclsim_protocol::autodiscovery::Autodiscovery;
+use aoclsim_protocol::csr::{CRA_BYTES, v5};
+use aoclsim_timing::Board;
+use aoclsim_toolchain::{Runnable, Toolchain};
+use aoclsim_trace::Source;
+
+use super::core::Core;
+use crate::link::{Code, Command, Design, Request};
+use crate::{Error, Link, Result};
+
+const INJECTED_FAILURE: &str = "injected: programming failed";
+
+/// The ROM of a board with no design. Its hash is no design's, so no runtime skips programming on account of it.
+pub(super) fn blank_rom(board: &Board) -> (Autodiscovery, String) {
+    let rom = aoclsim_aocx::autodiscovery(&Kernels::default(), board, &[], &"0".repeat(40));
+    let text = rom.to_string();
+    (rom, text)
+}
+
+impl Core {
+    /// `timed` is false for an image that the board held before the host started.
+    pub(super) fn program(&self, image: &[u8], keep_memory: bool, timed: bool) -> Result<()> {
+        self.fail_if_injected()?;
+        let image = Image::read(image).map_err(|error| Error::Image(error.to_string()))?;
+        if !self.rack.board_is_chosen {
+            // If that is refused, the toolchain says which board the image is for.
+            _ = self.select_board(&image.recipe.board);
+        }
+        let board = self.state.lock().description.clone();
+        let Runnable { recipe, design, autodiscovery, code, footprints, .. } = Toolchain::new(&self.rack.settings)
+            .prepare(image, &board)
+            .map_err(|error| Error::Image(error.to_string()))?;
+        let source = |file: &aoclsim_aocx::File| Source {
+            name: file.path.clone(),
+            text: String::from_utf8_lossy(&file.contents).into(),
+        };
+        let sources = if self.rack.is_traced() { recipe.files().map(source).collect() } else { Vec::new() };
+        let design = serde_json::to_string(&design).map_err(|error| Error::Image(error.to_string()))?;
+        let clock_mhz = self.rack.settings.fmax_mhz.or(recipe.fmax_mhz);
+        self.load(
+            Design { code: Code::Native { design, object: code, footprints }, autodiscovery, clock_mhz, sources },
+            timed,
+        )?;
+        if !keep_memory {
+            self.rack.clear_ddr(self.index);
+        }
+        Ok(())
+    }
+
+    pub(super) fn program_rust(&self, kernels: Vec<RustKernel>) -> Result<()> {
+        /// Closures cannot be hashed, so each programming counts as another design.
+        static DESIGNS: AtomicU64 = AtomicU64::new(1);
+        if self.rack.link != Link::Direct {
+            return Err(Error::Image(
+                "Rust kernels run in this process, so they need a board with the direct link".to_owned(),
+            ));
+        }
+        self.fail_if_injected()?;
+        let hash = format!("{:040x}", DESIGNS.fetch_add(1, Ordering::Relaxed));
+        let program = Program::Rust(kernels.clone());
+        let autodiscovery =
+            aoclsim_aocx::autodiscovery(&program.design(), &self.state.lock().description, &[], &hash).to_string();
+        let clock_mhz = self.rack.settings.fmax_mhz;
+        self.load(Design { code: Code::Rust(kernels), autodiscovery, clock_mhz, sources: Vec::new() }, true)
+    }
+
+    /// Loads what `aocl program` left, if the host asked not to reprogram.
+    pub(super) fn load_kept_image(&self) -> Result<()> {
+        let settings = &self.rack.settings;
+        let kept = settings.programmed_image(self.index).filter(|path| settings.keep_programmed && path.exists());
+        let Some(path) = kept else { return Ok(()) };
+        let image =
+            aoclsim_toolchain::read_limited(&path, MAX_IMAGE_BYTES).map_err(|error| Error::Image(error.to_string()));
+        image.and_then(|image| self.program(&image, true, false)).map_err(|error| {
+            Error::Unavailable(format!("cannot load {}, which `aocl program` left: {error}", path.display()))
+        })
+    }
+
+    pub(super) fn select_board(&self, name: &str) -> Result<()> {
+        let state = self.state.lock();
+        if state.description.answers_to(name) {
+            return Ok(());
+        }
+        let refuse = |reason| Error::Image(format!("board {} cannot become {name}: {reason}", state.description.name));
+        if self.rack.board_is_chosen {
+            return Err(refuse("it was chosen by the user"));
+        }
+        if !state.buffers.is_empty() || state.bus.outstanding().any(|launches| launches > 0) {
+            return Err(refuse("it is already in use; choose the board with --board"));
+        }
+        let board = Board::named(name).ok_or_else(|| refuse("no such board is built in; see `aoclsim boards`"))?;
+        drop(state);
+        let ddr = self.rack.map_ddr(self.index, &board)?;
+        let answer = self.ask_then(self.configuration(&board), |state| {
+            let (rom, text) = blank_rom(&board);
+            state.forget_launches();
+            state.bus.load(rom, text);
+            state.channels.clear();
+            (state.description, state.ddr, state.design) = (board.clone(), ddr, None);
+        });
+        answer?.map(drop).map_err(Error::Unavailable)
+    }
+
+    fn load(&self, design: Design, timed: bool) -> Result<()> {
+        let rom: Autodiscovery = design.autodiscovery.parse().map_err(|error| Error::Image(format!("{error}")))?;
+        check_layout(&rom)?;
+        if self.state.lock().bus.outstanding().any(|launches| launches > 0) {
+            self.reset(false)?;
+        }
+        let design = Box::new(design);
+        let answer = self.ask_then(Request::Load { design: design.clone(), timed }, |state| {
+            state.forget_launches();
+            state.bus.load(rom, design.autodiscovery.clone());
+            state.channels.clear();
+            state.design = Some(design);
+        });
+        answer?.map(drop).map_err(Error::Image)
+    }
+
+    fn fail_if_injected(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        let Some(left) = state.programmings_to_fail.checked_sub(1) else { return Ok(()) };
+        state.programmings_to_fail = left;
+        state.post(Command::RecordFault(INJECTED_FAILURE.to_owned()));
+        Err(Error::Failed(INJECTED_FAILURE.to_owned()))
+    }
+}
+
+/// Refuses registers that no runtime could tell apart or reach.
+fn check_layout(rom: &Autodiscovery) -> Result<()> {
+    /// The lower half of the CRA space is far from the ROM at its top, and far more than any design needs.
+    const END: u64 = CRA_BYTES as u64 / 2;
+    let mut free = 0;
+    for (index, kernel) in rom.kernels.iter().enumerate() {
+        let name = &kernel.name;
+        if rom.kernels[..index].iter().any(|earlier| earlier.name == *name) {
+            return Err(Error::Image(format!("the design has two kernels named `{name}`")));
+        }
+        let (start, bytes) = (u64::from(kernel.csr_address), u64::from(kernel.csr_bytes));
+        if start < free || start + bytes > END || bytes < u64::from(v5::ARGUMENTS) + u64::from(kernel.argument_bytes())
+        {
+            return Err(Error::Image(format!("the registers of kernel `{name}` do not fit where the image puts them")));
+        }
+        free = start + bytes;
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! What the whole process shares: the boards that the environment describes, and the table of handles.
+//!
+//! A forked child starts afresh. It leaks what it inherited rather than touch it, since the locks may be held by
+//! threads that it does not have, and the board process belongs to its parent.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Arc, Once, OnceLock, Weak};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::board::Core;
+use crate::rack::Rack;
+use crate::{Config, Error, Link, Result};
+
+static CURRENT: AtomicPtr<Globals> = AtomicPtr::new(std::ptr::null_mut());
+static FORKS: AtomicU32 = AtomicU32::new(0);
+static EXITING: AtomicBool = AtomicBool::new(false);
+/// Handles are never reused, so a stale one is always recognised.
+static NEXT_HANDLE: AtomicI32 = AtomicI32::new(1);
+
+/// Runs after the host's `atexit` handlers and static destructors, which may still use a board.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = at_exit;
+
+#[derive(Default)]
+pub(crate) struct Globals {
+    rack: OnceLock<Result<Arc<Rack>>>,
+    /// By index. Once made, a board lasts as long as the process, as a card keeps its design and memory while closed.
+    boards: Mutex<BTreeMap<u32, Arc<Core>>>,
+    handles: RwLock<BTreeMap<i32, Weak<Core>>>,
+    pub c_state: crate::abi::State,
+}
+
+pub(crate) fn get() -> &'static Globals {
+    static WATCH_FORKS: Once = Once::new();
+    let mut current = CURRENT.load(Ordering::Acquire);
+    if current.is_null() {
+        // SAFETY: the handler only stores to atomics.
+        WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+        let new = Box::into_raw(Box::default());
+        let raced = CURRENT.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire);
+        current = raced.err().unwrap_or(new);
+    }
+    // SAFETY: the pointer came from a box that is never freed.
+    unsafe { &*current }
+}
+
+/// Differs between a process and any child that it forks from now on.
+pub(crate) fn lineage() -> u32 {
+    get();
+    FORKS.load(Ordering::Relaxed)
+}
+
+pub(crate) fn is_exiting() -> bool {
+    EXITING.load(Ordering::Relaxed)
+}
+
+pub(crate) fn forked() -> Error {
+    Error::Handle("a forked child cannot use a board that its parent opened; open the board after the fork".to_owned())
+}
+
+extern "C" fn in_child() {
+    FORKS.fetch_add(1, Ordering::Relaxed);
+    CURRENT.store(std::ptr::null_mut(), Ordering::Release);
+}
+
+extern "C" fn at_exit() {
+    EXITING.store(true, Ordering::Relaxed);
+    if let Some(rack) = get().existing_rack() {
+        rack.shut_down();
+    }
+}
+
+pub(crate) fn settings() -> Result<&'static aoclsim_settings::Settings> {
+    aoclsim_settings::get().map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+impl Globals {
+    /// The environment's rack, and those of the independent boards that are open.
+    pub fn racks(&self) -> Vec<Arc<Rack>> {
+        let open: Vec<_> = self.handles.read().values().filter_map(Weak::upgrade).collect();
+        open.iter().map(|board| &board.rack).chain(self.existing_rack()).cloned().collect()
+    }
+
+    fn existing_rack(&self) -> Option<&Arc<Rack>> {
+        self.rack.get()?.as_ref().ok()
+    }
+
+    /// The environment's board of this name.
+    pub fn board(&self, name: &str) -> Result<Arc<Core>> {
+        let names = board_names()?;
+        let index = names.iter().position(|known| known == name).ok_or_else(|| {
+            let variable = aoclsim_settings::vars::BOARDS;
+            Error::Unavailable(format!(
+                "there is no board `{name}`, only {}; {variable} sets how many",
+                names.join(", ")
+            ))
+        })? as u32;
+        let make_rack = || {
+            let config = Config { settings: settings()?.clone(), link: Link::Process, ..Config::default() };
+            Rack::new(config, names.len() as u32).map(Arc::new)
+        };
+        let rack = self.rack.get_or_init(make_rack).clone()?;
+        let mut boards = self.boards.lock();
+        if let Some(board) = boards.get(&index) {
+            return Ok(board.clone());
+        }
+        let board = Core::new(rack, index)?;
+        boards.insert(index, board.clone());
+        Ok(board)
+    }
+
+    pub fn register(&self, board: &Arc<Core>) -> i32 {
+        let handle = NEXT_HANDLE.fetch_add(1, Ordering::Relaxed);
+        self.handles.write().insert(handle, Arc::downgrade(board));
+        handle
+    }
+
+    pub fn unregister(&self, handle: i32) {
+        self.handles.write().remove(&handle);
+    }
+
+    pub fn find(&self, handle: i32) -> Result<Arc<Core>> {
+        self.handles.read().get(&handle).and_then(Weak::upgrade).ok_or_else(|| match handle {
+            ..0 => Error::Handle(format!("handle {handle} is the error of an earlier open or program")),
+            _ if handle == 0 || handle >= NEXT_HANDLE.load(Ordering::Relaxed) => {
+                Error::Handle(format!("handle {handle} was never returned by aocl_mmd_open"))
+            }
+            _ if lineage() > 0 => forked(),
+            _ => Error::Handle(format!("handle {handle} has been closed")),
+        })
+    }
+}
+
+/// The names of the boards that the environment asks for: `acl0`, `acl1` and so on.
+pub fn board_names() -> Result<Vec<String>> {
+    Ok((0..settings()?.boards).map(|index| format!("acl{index}")).collect())
+}

@@ -1,0 +1,163 @@
+//! The link between the host's end of a board and its device: direct calls, or shared memory to the board process.
+//!
+//! Commands arrive in order. Most are posted, as writes are over PCIe; the rest get one [`Reply`] each, which also
+//! brings all that has happened on the board since the last.
+
+mod direct;
+mod process;
+mod ring;
+mod serve;
+mod server;
+
+use aoclsim_device::compute::RustKernel;
+use aoclsim_device::{Event, Goal, InterruptFault, Start, Stop, Transfer};
+use aoclsim_protocol::native::Footprint;
+use aoclsim_trace::Source;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::direct::DirectLink;
+pub(crate) use self::process::BoardProcess;
+pub use self::serve::serve;
+
+/// Where things lie in the one sparse file that a host shares with its boards.
+pub(crate) mod layout {
+    /// Host and shared allocations come first.
+    pub const ARENA_BYTES: u64 = 64 << 30;
+    /// The rings of one board.
+    pub const CONTROL_BYTES: u64 = 1 << 20;
+    /// The most memory that a board can have.
+    pub const DDR_BYTES: u64 = 1 << 40;
+
+    /// A restarted board process gets new rings, as threads may still be looking at the old ones.
+    pub fn control(restarts: u64) -> u64 {
+        ARENA_BYTES + restarts % 4096 * CONTROL_BYTES * u64::from(aoclsim_settings::MAX_BOARDS)
+    }
+
+    pub fn ddr(board: u32) -> u64 {
+        (u64::from(board) + 1) * DDR_BYTES
+    }
+}
+
+/// The host's end of one board's link.
+pub(crate) trait Endpoint: Send + Sync {
+    /// Stamps a command with the host's clock and sends it. If the link is lost, the next `receive` says so.
+    fn send(&self, host_ns: u64, command: Command);
+
+    /// The reply to the oldest command that is owed one. An error says how the link was lost.
+    fn receive(&self) -> Result<Reply, String>;
+
+    /// Asks that kernels be stopped if they keep the [`Request::Reset`] that follows waiting.
+    fn hurry(&self);
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Command {
+    Start(Start),
+    Unstall(usize),
+    Transfer(Transfer),
+    /// For a host that never says when it waits: runs all that was submitted to its end.
+    Settle,
+    Organise {
+        interleaved: bool,
+    },
+    ZeroIsNull(bool),
+    DeclareBuffer {
+        address: u64,
+        bytes: u64,
+        read_only: bool,
+    },
+    ForgetBuffer(u64),
+    /// An allocation of the arena that is mapped at `arena`.
+    Share {
+        arena: u64,
+        address: u64,
+        bytes: u64,
+    },
+    Unshare(u64),
+    FailBlocked {
+        queued: Vec<usize>,
+    },
+    Inject(InterruptFault),
+    RecordFault(String),
+    RecordRegister {
+        write: bool,
+        address: u64,
+        data: Vec<u8>,
+    },
+    CloseChannel(i32),
+    Ask(Request),
+}
+
+/// A command that is answered.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Request {
+    Configure(Box<Configuration>),
+    Load {
+        design: Box<Design>,
+        timed: bool,
+    },
+    /// `closing` if the host is done with the board, and so should hear of work that it leaves behind.
+    Reset {
+        closing: bool,
+    },
+    Advance(Goal),
+    /// Only brings the events and the time.
+    News,
+    Trace,
+    OpenChannel {
+        id: i32,
+        name: String,
+        bytes: usize,
+        to_device: bool,
+    },
+    WriteChannel {
+        id: i32,
+        data: Vec<u8>,
+    },
+    ReadChannel {
+        id: i32,
+        most: usize,
+    },
+}
+
+/// Which board to be, and how to run kernels.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Configuration {
+    /// As TOML.
+    pub board: String,
+    pub threads: Option<usize>,
+    pub check: bool,
+    pub cycle_limit: Option<u64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Design {
+    pub code: Code,
+    pub autodiscovery: String,
+    pub clock_mhz: Option<f64>,
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Code {
+    /// The design is JSON, as in the image, since its model need not suit a format without field names.
+    Native { design: String, object: Vec<u8>, footprints: Vec<Footprint> },
+    /// Only for the direct link.
+    #[serde(skip)]
+    Rust(Vec<RustKernel>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub host_ns: u64,
+    pub events: Vec<Event>,
+    pub answer: Result<Answer, String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Done,
+    Stopped(Stop),
+    Bytes(Vec<u8>),
+    Queued { taken: usize, room: usize },
+}

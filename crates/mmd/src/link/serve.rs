@@ -1,0 +1,217 @@
+//! The board process. Each board has a thread, and the main thread watches for the host's end and for Ctrl-C.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use aoclsim_device::SharedMemory;
+use aoclsim_device::compute::Stopper;
+use aoclsim_settings::{MAX_BOARDS, RELEASE};
+use aoclsim_trace::Writer;
+use parking_lot::Mutex;
+
+use super::ring::{Peer, Receiver, Ring, Sender};
+use super::server::{Server, Surroundings};
+use super::{Command, Request, layout};
+
+/// How long kernels may run on once the host has lost interest, and how long Ctrl-C keeps failing launches.
+const GRACE: Duration = Duration::from_millis(200);
+/// How long stopped kernels have to notice.
+const LAST_CALL: Duration = Duration::from_secs(3);
+/// Kernels run on their own stacks, but the analysis of a deeply nested design recurses on this one.
+const STACK_BYTES: usize = 8 << 20;
+
+static HOST_GONE: AtomicBool = AtomicBool::new(false);
+
+/// The main function of `aoclsim-board`, which only the MMD starts.
+pub fn serve() -> ExitCode {
+    aoclsim_settings::init_logging();
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            tracing::error!("{message}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// What the main thread knows of one board.
+struct Watched {
+    commands: Ring,
+    stopper: OnceLock<Stopper>,
+    /// How many of the host's pleas to hurry have been answered. Held while stopping or resuming.
+    answered: Mutex<u32>,
+}
+
+impl Watched {
+    /// Stops or resumes the kernels, as the host's pleas and the given reason demand.
+    fn update(&self, stop_anyway: bool) {
+        let answered = self.answered.lock();
+        let stop = stop_anyway || *answered != self.commands.hurries().load(Ordering::SeqCst);
+        if let Some(stopper) = self.stopper.get() {
+            if stop { stopper.stop() } else { stopper.resume() }
+        }
+    }
+}
+
+fn run() -> Result<(), String> {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let usage = || "aoclsim-board is started by aoclsim's libraries; try `aoclsim run -- HOST`".to_owned();
+    let [release, boards, control, tracing @ ..] = arguments.as_slice() else { return Err(usage()) };
+    let number = |text: &OsString| text.to_str().and_then(|text| text.parse::<u64>().ok()).ok_or_else(usage);
+    let (boards, control) = (number(boards)?.min(MAX_BOARDS.into()), number(control)?);
+    if release != RELEASE {
+        return Err(format!(
+            "aoclsim-board is release {RELEASE}, but the library is {}; reinstall aoclsim",
+            release.display()
+        ));
+    }
+
+    let interrupts = catch_ctrl_c();
+    let failed = |error: io::Error| format!("the board process cannot start: {error}");
+    let memory = Arc::new(take_shared_memory().map_err(failed)?);
+    let control = Arc::new(memory.map(control, boards * layout::CONTROL_BYTES).map_err(failed)?);
+    let trace = match tracing {
+        [] => Ok(None),
+        [_] => Ok(Some(Writer::in_memory())),
+        [_, path, ..] => Writer::create(path).map(Some).map_err(|error| error.to_string()),
+    };
+    let surroundings = Arc::new(Surroundings { memory, trace, arena: Some(OnceLock::new()) });
+
+    let (running, all_ended) = crossbeam_channel::bounded::<()>(0);
+    let mut watched = Vec::new();
+    for index in 0..boards as u32 {
+        let (commands, replies) = Ring::pair(&control, index);
+        let board = Arc::new(Watched { commands, stopper: OnceLock::new(), answered: Mutex::new(0) });
+        watched.push(board.clone());
+        let (server, running) = (Server::new(surroundings.clone(), index), running.clone());
+        let thread = std::thread::Builder::new().name(format!("acl{index}")).stack_size(STACK_BYTES);
+        let serve = move || {
+            // A board that has stopped answering would hang its host, whereas a dead process is noticed and replaced.
+            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serve_board(server, &board, replies))).is_err()
+            {
+                std::process::exit(101);
+            }
+            drop(running);
+        };
+        thread.spawn(serve).map_err(failed)?;
+    }
+    drop(running);
+
+    watch(&watched, interrupts).map_err(failed)?;
+    HOST_GONE.store(true, Ordering::SeqCst);
+    watched.iter().for_each(|board| board.commands.wake());
+    if all_ended.recv_timeout(GRACE).is_err_and(|error| error.is_timeout()) {
+        watched.iter().for_each(|board| board.update(true));
+        _ = all_ended.recv_timeout(LAST_CALL);
+    }
+    if let Ok(Some(trace)) = &surroundings.trace
+        && let Err(error) = trace.finish()
+    {
+        aoclsim_settings::report_fault(&error.to_string());
+    }
+    Ok(())
+}
+
+struct Host<'a>(&'a Server);
+
+impl Peer for Host<'_> {
+    const NAP: Option<Duration> = None;
+
+    fn is_gone(&self) -> bool {
+        HOST_GONE.load(Ordering::SeqCst)
+    }
+
+    fn before_sleep(&self) {
+        self.0.flush();
+    }
+}
+
+fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
+    let (mut receiver, mut sender) = (Receiver::new(board.commands.clone()), Sender::new(replies));
+    while let Ok((host_ns, command)) = receiver.receive(&Host(&server)) {
+        if let Command::Ask(Request::Reset { .. }) = command {
+            *board.answered.lock() = board.commands.hurries().load(Ordering::SeqCst);
+            board.update(false);
+        }
+        if let Some(reply) = server.execute(host_ns, command) {
+            if board.stopper.get().is_none()
+                && let Some(stopper) = server.stopper()
+            {
+                _ = board.stopper.set(stopper);
+            }
+            _ = sender.send(&reply, &Host(&server));
+        }
+    }
+    server.shut_down();
+}
+
+/// Returns when the host has gone.
+fn watch(boards: &[Arc<Watched>], interrupts: Option<File>) -> io::Result<()> {
+    let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let host = watch_parent();
+    let mut review: Option<Instant> = None;
+    loop {
+        let sources =
+            [Some(socket.as_raw_fd()), interrupts.as_ref().map(File::as_raw_fd), host.as_ref().map(OwnedFd::as_raw_fd)];
+        let mut sources = sources.map(|fd| libc::pollfd { fd: fd.unwrap_or(-1), events: libc::POLLIN, revents: 0 });
+        let timeout = review.map_or(-1, |at| at.saturating_duration_since(Instant::now()).as_millis() as i32 + 1);
+        // SAFETY: the count is that of the array.
+        unsafe { libc::poll(sources.as_mut_ptr(), sources.len() as _, timeout) };
+        let [rung, interrupted, host_ended] = sources.map(|source| source.revents != 0);
+        if let Some(mut interrupts) = interrupts.as_ref().filter(|_| interrupted) {
+            _ = interrupts.read(&mut [0; size_of::<libc::signalfd_siginfo>()]);
+            boards.iter().for_each(|board| board.update(true));
+        }
+        if host_ended || (rung && !matches!(socket.read(&mut [0; 256]), Ok(1..))) {
+            return Ok(());
+        }
+        if interrupted || (rung && review.is_none()) {
+            review = Some(Instant::now() + GRACE);
+        } else if review.take_if(|at| *at <= Instant::now()).is_some() {
+            boards.iter().for_each(|board| board.update(false));
+        }
+    }
+}
+
+/// Moves the shared memory off standard output, where a stray print would damage it.
+fn take_shared_memory() -> io::Result<SharedMemory> {
+    let memory = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both are standard descriptors, which nothing owns.
+    if unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(memory.into())
+}
+
+/// Turns SIGINT into a descriptor to read, and unblocks whatever else the host's thread had blocked.
+/// Must run before other threads exist. `None` if the host was started with SIGINT ignored.
+fn catch_ctrl_c() -> Option<File> {
+    // SAFETY: the set and the action are plain data that these calls fill in, and the new descriptor has no other owner.
+    unsafe {
+        // A trace that outgrows `ulimit -f` is an error to report, not a reason to die.
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGINT, std::ptr::null(), &mut action);
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, libc::SIGINT);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
+        let fd = (action.sa_sigaction != libc::SIG_IGN).then(|| libc::signalfd(-1, &set, libc::SFD_CLOEXEC))?;
+        (fd >= 0).then(|| File::from_raw_fd(fd))
+    }
+}
+
+/// Readable once the host has ended, even if a child that it forked still holds the socket. Needs Linux 5.3.
+fn watch_parent() -> Option<OwnedFd> {
+    // SAFETY: the call takes no pointers, and the new descriptor has no other owner.
+    unsafe {
+        let fd = libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0);
+        (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as i32))
+    }
+}

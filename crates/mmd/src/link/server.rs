@@ -1,0 +1,215 @@
+//! The device's end of a link: carries out commands.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use aoclsim_device::compute::{FaultKind, Options, Program, Stopper};
+use aoclsim_device::{Bitstream, Ddr, Device, Goal, Mapping, SharedMemory, Stop};
+use aoclsim_timing::Board;
+use aoclsim_trace::Writer;
+
+use super::{Answer, Code, Command, Configuration, Design, Reply, Request, layout};
+
+/// Kernels that are still running after this much host time may be meant to run for ever, beside others yet to come.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What the boards of one process share.
+pub(super) struct Surroundings {
+    pub memory: Arc<SharedMemory>,
+    /// An error if the trace could not be started.
+    pub trace: Result<Option<Writer>, String>,
+    /// In the board process: its view of the arena, once something in it is shared. `None` in the host's own process.
+    pub arena: Option<OnceLock<Option<Mapping>>>,
+}
+
+pub(super) struct Server {
+    device: Option<Device>,
+    surroundings: Arc<Surroundings>,
+    index: u32,
+    /// The last attempt to settle ran out of patience.
+    restless: bool,
+    last_fault: String,
+}
+
+impl Server {
+    pub fn new(surroundings: Arc<Surroundings>, index: u32) -> Self {
+        Self { device: None, surroundings, index, restless: false, last_fault: String::new() }
+    }
+
+    pub fn stopper(&self) -> Option<Stopper> {
+        self.device.as_ref().map(Device::stopper)
+    }
+
+    pub fn execute(&mut self, host_ns: u64, command: Command) -> Option<Reply> {
+        if let Some(device) = &mut self.device {
+            device.set_host_ns(host_ns);
+        }
+        let answer = match command {
+            Command::Ask(request) => Some(self.answer(host_ns, request)),
+            posted => {
+                self.obey(posted);
+                None
+            }
+        };
+        self.report_faults();
+        let answer = answer?;
+        let (host_ns, events) =
+            self.device.as_mut().map_or((host_ns, Vec::new()), |device| (device.host_ns(), device.take_events()));
+        Some(Reply { host_ns, events, answer })
+    }
+
+    /// Hands the trace to the operating system, so that it outlives this process.
+    pub fn flush(&self) {
+        if let Ok(Some(trace)) = &self.surroundings.trace {
+            trace.flush();
+        }
+    }
+
+    /// The host has gone.
+    pub fn shut_down(&mut self) {
+        let unfinished = self.device.as_mut().map_or(0, Device::shut_down);
+        self.report_faults();
+        warn_of_unfinished(self.index, unfinished, "the host exited");
+        self.device = None;
+    }
+
+    fn obey(&mut self, command: Command) {
+        let Some(device) = &mut self.device else { return };
+        match command {
+            Command::Start(start) => device.start(start),
+            Command::Unstall(kernel) => device.unstall(kernel),
+            Command::Transfer(transfer) => device.transfer(transfer),
+            Command::Settle => {
+                let began = Instant::now();
+                let mut stop = device.advance(Goal::Rest);
+                while stop == Stop::Busy && !self.restless && began.elapsed() < SETTLE_PATIENCE {
+                    stop = device.advance(Goal::Rest);
+                }
+                self.restless = stop == Stop::Busy;
+                device.charge_call();
+            }
+            Command::Organise { interleaved } => device.organise(interleaved),
+            Command::ZeroIsNull(null) => device.set_zero_is_null(null),
+            Command::DeclareBuffer { address, bytes, read_only } => device.declare_buffer(address, bytes, read_only),
+            Command::ForgetBuffer(address) => device.forget_buffer(address),
+            Command::Share { arena, address, bytes } => {
+                if self.surroundings.maps_arena_at(arena) {
+                    // SAFETY: the arena stays mapped for as long as the surroundings, which outlive the device.
+                    unsafe { device.share(address, bytes) };
+                }
+            }
+            Command::Unshare(address) => device.unshare(address),
+            Command::FailBlocked { queued } => device.fail_blocked(&queued),
+            Command::Inject(fault) => device.inject(fault),
+            Command::RecordFault(message) => device.record_fault(message),
+            Command::RecordRegister { write, address, data } => device.record_register(write, address, data),
+            Command::CloseChannel(id) => device.close_host_channel(id),
+            Command::Ask(_) => unreachable!("requests are answered"),
+        }
+    }
+
+    fn answer(&mut self, host_ns: u64, request: Request) -> Result<Answer, String> {
+        if let Request::Configure(configuration) = request {
+            return self.configure(host_ns, &configuration).map(|()| Answer::Done);
+        }
+        let device = self.device.as_mut().ok_or("the board is not configured")?;
+        Ok(match request {
+            Request::Load { design, timed } => {
+                device.load(bitstream(*design)?, timed).map_err(|error| error.to_string())?;
+                Answer::Done
+            }
+            Request::Reset { closing } => {
+                let abandoned = device.reset();
+                warn_of_unfinished(self.index, if closing { abandoned } else { 0 }, "the host closed the board");
+                Answer::Done
+            }
+            Request::Advance(goal) => Answer::Stopped(device.advance(goal)),
+            Request::Trace => {
+                let trace =
+                    self.surroundings.trace.clone()?.ok_or("the board keeps no trace; ask for one to be recorded")?;
+                Answer::Bytes(trace.snapshot_bytes().map_err(|error| error.to_string())?)
+            }
+            Request::OpenChannel { id, name, bytes, to_device } => {
+                if !device.open_host_channel(id, &name, bytes, to_device) {
+                    return Err(format!("no kernel of the loaded design uses host channel `{name}` in that direction"));
+                }
+                Answer::Done
+            }
+            Request::WriteChannel { id, data } => {
+                let (taken, room) = device.write_host_channel(id, &data);
+                Answer::Queued { taken, room }
+            }
+            Request::ReadChannel { id, most } => Answer::Bytes(device.read_host_channel(id, most)),
+            Request::News | Request::Configure(_) => Answer::Done,
+        })
+    }
+
+    fn configure(&mut self, host_ns: u64, configuration: &Configuration) -> Result<(), String> {
+        let Configuration { board, threads, check, cycle_limit } = configuration;
+        let board = Board::from_toml(board, "the host's board").map_err(|error| error.to_string())?;
+        let ddr = Ddr::map(&self.surroundings.memory, layout::ddr(self.index), board.memory_bytes())
+            .map_err(|error| crate::rack::unmappable(&board, &error))?;
+        if let Some(device) = &mut self.device {
+            device.change_board(board, ddr);
+            return Ok(());
+        }
+        let trace = self.surroundings.trace.clone()?.map(|trace| trace.for_board(self.index));
+        let options = Options {
+            threads: threads.unwrap_or(0),
+            isolated: self.surroundings.arena.is_some(),
+            check: *check,
+            cycle_limit: *cycle_limit,
+            ..Options::default()
+        };
+        self.device = Some(Device::new(board, ddr, options, trace, host_ns));
+        Ok(())
+    }
+
+    /// Done at this end, since after Ctrl-C there is no host left to do it.
+    fn report_faults(&mut self) {
+        for fault in self.device.as_mut().map(Device::take_faults).unwrap_or_default() {
+            let message = fault.to_string();
+            // One fault in a loop of launches, or one deadlock of many kernels, is said once.
+            if message != self.last_fault {
+                tracing::error!("{message}");
+                if fault.kind != FaultKind::Stopped {
+                    aoclsim_settings::report_fault(&message);
+                }
+                self.last_fault = message;
+            }
+        }
+    }
+}
+
+impl Surroundings {
+    fn maps_arena_at(&self, address: u64) -> bool {
+        let map = || {
+            let mapped = self.memory.map_at(0, layout::ARENA_BYTES, address);
+            mapped.inspect_err(|error| tracing::error!("kernels cannot reach host allocations: {error}")).ok()
+        };
+        self.arena.as_ref().is_none_or(|arena| arena.get_or_init(map).is_some())
+    }
+}
+
+fn bitstream(design: Design) -> Result<Bitstream, String> {
+    let Design { code, autodiscovery, clock_mhz, sources } = design;
+    let program = match code {
+        Code::Rust(kernels) => Program::Rust(kernels),
+        Code::Native { design, object, footprints } => Program::Native {
+            design: serde_json::from_str(&design).map_err(|error| error.to_string())?,
+            object,
+            footprints,
+        },
+    };
+    let autodiscovery = autodiscovery.parse().map_err(|error| format!("{error}"))?;
+    Ok(Bitstream { program, autodiscovery, clock_mhz, sources })
+}
+
+/// No error, as some designs never end, but it explains missing results: so it is shown at every level of logging.
+fn warn_of_unfinished(board: u32, launches: usize, cause: &str) {
+    use std::io::Write;
+    if launches > 0 && tracing::enabled!(tracing::Level::ERROR) {
+        let launches = if launches == 1 { "1 launch".to_owned() } else { format!("{launches} launches") };
+        _ = writeln!(std::io::stderr(), "aoclsim: warning: {cause} with {launches} unfinished on acl{board}");
+    }
+}

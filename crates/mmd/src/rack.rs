@@ -1,0 +1,239 @@
+//! Boards that share a host's memory, a board process and a trace.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use aoclsim_device::{HUGE_PAGE, Mapping, SharedMemory};
+use aoclsim_settings::Settings;
+use aoclsim_timing::Board;
+use aoclsim_trace::Writer;
+use parking_lot::Mutex;
+
+use crate::link::{BoardProcess, DirectLink, Endpoint, layout};
+use crate::{Error, Result, globals};
+
+/// The alignment of host and shared allocations, unless more is asked for.
+pub(crate) const PAGE: u64 = 4096;
+
+/// Arenas are placed from here up: far from where Linux, and the sanitizers, put anything in any process.
+const FIRST_ARENA: u64 = 0x2000_0000_0000;
+
+/// How to make a board that is independent of the environment, and of every other board.
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    pub settings: Settings,
+    /// Wins over the board that the settings name.
+    pub board: Option<Board>,
+    pub link: Link,
+    /// Keeps a trace in memory, if the settings name no file for one.
+    pub record: bool,
+}
+
+/// Where a board's kernels run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Link {
+    /// In this process, which Rust kernels need. A compiled kernel's stray access is then the process's own.
+    #[default]
+    Direct,
+    /// In `aoclsim-board`, where no kernel can harm the host.
+    Process,
+}
+
+pub(crate) enum Tracing {
+    Off,
+    InMemory,
+    File(PathBuf),
+}
+
+pub(crate) struct Rack {
+    pub settings: Settings,
+    pub link: Link,
+    /// What each board is at first.
+    pub board: Board,
+    /// The user chose that board, so no image may select another.
+    pub board_is_chosen: bool,
+    boards: u32,
+    tracing: Tracing,
+    /// The latest board process, and how many came before it.
+    process: Mutex<Option<(Arc<BoardProcess>, u64)>>,
+    memory: Arc<SharedMemory>,
+    arena: Mutex<Arena>,
+    /// Counts changes to the arena's allocations.
+    arena_changes: AtomicU64,
+}
+
+/// Memory that has the same address in the host and in the board process.
+#[derive(Default)]
+struct Arena {
+    mapping: Option<Mapping>,
+    /// Sizes by address.
+    allocations: BTreeMap<u64, u64>,
+}
+
+impl Rack {
+    pub fn new(config: Config, boards: u32) -> Result<Self> {
+        let Config { settings, board, link, record } = config;
+        let board_is_chosen = board.is_some() || settings.board.is_some();
+        let board = match (board, &settings.board) {
+            (Some(board), _) => board,
+            (None, Some(name)) => Board::load(name).map_err(|error| Error::Unavailable(error.to_string()))?,
+            (None, None) => Board::default(),
+        };
+        let tracing = match &settings.trace {
+            Some(path) => Tracing::File(path.clone()),
+            None if record => Tracing::InMemory,
+            None => Tracing::Off,
+        };
+        let memory = SharedMemory::create(layout::ddr(boards))
+            .map_err(|error| Error::Unavailable(format!("cannot create the board's memory: {error}")))?;
+        Ok(Self {
+            settings,
+            link,
+            board,
+            board_is_chosen,
+            boards,
+            tracing,
+            process: Mutex::new(None),
+            memory: Arc::new(memory),
+            arena: Mutex::default(),
+            arena_changes: AtomicU64::new(0),
+        })
+    }
+
+    /// Links to a board's device. Starts the board process if there is none, or if it has ended.
+    pub fn connect(&self, board: u32) -> Result<Arc<dyn Endpoint>> {
+        if self.link == Link::Direct {
+            let trace = match &self.tracing {
+                Tracing::Off => None,
+                Tracing::InMemory => Some(Writer::in_memory()),
+                Tracing::File(path) => {
+                    Some(Writer::create(path).map_err(|error| Error::Unavailable(error.to_string()))?)
+                }
+            };
+            return Ok(Arc::new(DirectLink::new(self.memory.clone(), trace, board)));
+        }
+        let mut latest = self.process.lock();
+        if let Some((process, _)) = latest.as_ref().filter(|(process, _)| !process.has_ended()) {
+            return Ok(process.connect(board));
+        }
+        if globals::is_exiting() {
+            return Err(Error::Unavailable("the host is exiting, and the board has been shut down".to_owned()));
+        }
+        let restarts = latest.as_ref().map_or(0, |(_, restarts)| restarts + 1);
+        // A second process would replace the trace that tells how the first one died.
+        let tracing = if restarts == 0 { &self.tracing } else { &Tracing::Off };
+        let process = BoardProcess::spawn(&self.memory, self.boards, restarts, tracing).map_err(Error::Unavailable)?;
+        Ok(latest.insert((Arc::new(process), restarts)).0.connect(board))
+    }
+
+    pub fn is_traced(&self) -> bool {
+        !matches!(self.tracing, Tracing::Off)
+    }
+
+    /// Sees the board process out, so that its trace is complete.
+    pub fn shut_down(&self) {
+        let process = self.process.lock().as_ref().map(|(process, _)| process.clone());
+        process.inspect(|process| process.shut_down());
+    }
+
+    /// The host's view of a board's memory.
+    pub fn map_ddr(&self, index: u32, board: &Board) -> Result<Arc<Mapping>> {
+        if board.memory_bytes() > layout::DDR_BYTES {
+            return Err(Error::Unavailable(format!(
+                "board {} has more than the 1 TiB of memory that is supported",
+                board.name
+            )));
+        }
+        let mapping = self.memory.map(layout::ddr(index), board.memory_bytes());
+        mapping.map(Arc::new).map_err(|error| Error::Unavailable(unmappable(board, &error)))
+    }
+
+    pub fn clear_ddr(&self, index: u32) {
+        self.memory.discard(layout::ddr(index), layout::DDR_BYTES);
+    }
+
+    pub fn allocate(&self, bytes: u64, alignment: u64) -> Result<NonNull<u8>> {
+        if bytes == 0 {
+            return Err(Error::Argument("an allocation needs a size above 0".to_owned()));
+        }
+        if !is_supported_alignment(alignment) {
+            return Err(Error::Argument(format!("an alignment is a power of two up to {HUGE_PAGE}, not {alignment}")));
+        }
+        let Arena { mapping, allocations } = &mut *self.arena.lock();
+        let mapping = match mapping {
+            Some(mapping) => mapping,
+            None => mapping.insert(self.map_arena()?),
+        };
+        let start = mapping.start().as_ptr() as u64;
+        // First fit, with a page between neighbours so that a slight overrun harms neither.
+        let mut address = start;
+        for (&taken, &size) in &*allocations {
+            if address.saturating_add(bytes).saturating_add(PAGE) <= taken {
+                break;
+            }
+            address = address.max((taken + size + PAGE).next_multiple_of(alignment.max(PAGE)));
+        }
+        let pointer = mapping.range(address - start, bytes).ok_or_else(|| {
+            Error::OutOfMemory(format!(
+                "no room for {bytes} more bytes in the {} GiB of shared memory",
+                layout::ARENA_BYTES >> 30
+            ))
+        })?;
+        allocations.insert(address, bytes);
+        self.arena_changes.fetch_add(1, Ordering::Release);
+        Ok(pointer)
+    }
+
+    pub fn free(&self, pointer: NonNull<u8>) -> Result<()> {
+        let address = pointer.as_ptr() as u64;
+        let mut arena = self.arena.lock();
+        let (Some(bytes), Some(mapping)) = (arena.allocations.remove(&address), &arena.mapping) else {
+            return Err(Error::Argument(format!("{pointer:p} is not the start of a host or shared allocation")));
+        };
+        self.memory.discard(address - mapping.start().as_ptr() as u64, bytes.next_multiple_of(PAGE));
+        self.arena_changes.fetch_add(1, Ordering::Release);
+        Ok(())
+    }
+
+    /// The bytes from this address to the end of the allocation that holds it.
+    pub fn allocated_from(&self, address: u64) -> Option<u64> {
+        let arena = self.arena.lock();
+        let (start, bytes) = arena.allocations.range(..=address).next_back()?;
+        (start + bytes).checked_sub(address).filter(|&left| left > 0)
+    }
+
+    /// The arena's address and allocations, if they have changed since `seen`, which is brought up to date.
+    pub fn allocations_since(&self, seen: &mut u64) -> Option<(u64, BTreeMap<u64, u64>)> {
+        let changes = self.arena_changes.load(Ordering::Acquire);
+        if std::mem::replace(seen, changes) == changes {
+            return None;
+        }
+        let arena = self.arena.lock();
+        Some((arena.mapping.as_ref()?.start().as_ptr() as u64, arena.allocations.clone()))
+    }
+
+    fn map_arena(&self) -> Result<Mapping> {
+        let mut places = (0..256).map(|place| FIRST_ARENA + place * layout::ARENA_BYTES);
+        places.find_map(|address| self.memory.map_at(0, layout::ARENA_BYTES, address).ok()).ok_or_else(|| {
+            Error::OutOfMemory("no address space is left for shared memory; is `ulimit -v` set?".to_owned())
+        })
+    }
+}
+
+/// 0 asks for the default.
+pub(crate) fn is_supported_alignment(alignment: u64) -> bool {
+    alignment == 0 || (alignment.is_power_of_two() && alignment <= HUGE_PAGE)
+}
+
+pub(crate) fn unmappable(board: &Board, error: &io::Error) -> String {
+    format!(
+        "cannot map the {} MiB of board {}: {error}. Only what is used is committed, but all needs address space: \
+         lift `ulimit -v`, or choose a smaller board",
+        board.memory_bytes() >> 20,
+        board.name
+    )
+}
