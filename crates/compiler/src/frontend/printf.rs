@@ -4,7 +4,7 @@ use aoclsim_protocol::printf::{Conversion, Format};
 
 use super::constant_text;
 use crate::builtins::float_type;
-use crate::ir::{Builder, Module, Opcode, Type, Value, space};
+use crate::ir::{Builder, Module, Opcode, Type, Value, attribute_kind, llvm, space};
 use crate::log::{Error, Result};
 
 /// Lowers a kernel's calls, and returns the strings that its records name.
@@ -28,7 +28,7 @@ pub fn lower(module: &Module, kernel: Value) -> Result<Vec<String>> {
         for (number, (conversion, &argument)) in format.conversions().zip(&arguments[1..]).enumerate() {
             let value = match conversion.specifier {
                 's' => strings.id_of_pointer(module, &builder, argument),
-                _ => convert(&builder, argument, conversion),
+                _ => convert(&builder, promote(call, number as u32 + 1), conversion),
             };
             let value = value.ok_or_else(|| Error::at(call, mismatch(number + 1, argument, conversion)))?;
             for lane in 0..conversion.elements {
@@ -72,6 +72,14 @@ impl Strings {
             builder.select(builder.equal(pointer, literal), self.id(text), otherwise)
         }))
     }
+}
+
+/// C promotes no arbitrary-precision integer, and only the call knows whether a narrow one has a sign.
+fn promote(call: Value, index: u32) -> Value {
+    let is_unsigned =
+        !llvm!(core::LLVMGetCallSiteEnumAttribute(call.0, index + 1, attribute_kind("zeroext"))).is_null();
+    let argument = call.operand(index);
+    if is_unsigned { Builder::before(call).resize(argument, Type::i32()) } else { argument }
 }
 
 /// A value of another width or kind is converted, which prints what the programmer meant; clang has warned.

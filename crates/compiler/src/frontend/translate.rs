@@ -69,6 +69,8 @@ fn preprocessor(clang: &Clang, input: &Input, board: &Board, overlay: &Path, our
     command.arg("-internal-isystem").arg(our_headers).arg("-internal-isystem").arg(clang.headers());
 
     let version = SDK_VERSION.0 * 10 + SDK_VERSION.1;
+    // For SPIR, clang's header would announce every extension that there is.
+    command.args(["-U__SPIR", "-U__SPIR__", "-U__SPIR64", "-U__SPIR64__", "-D__opencl_c_atomic_scope_device"]);
     command.args(["-U__IMAGE_SUPPORT__", "-D__OPENCL_VERSION__=120", "-DAOCLSIM", "-DCLK_CHANNEL_MEM_FENCE=0x04"]);
     command.args([format!("-DINTELFPGA_CL={version}"), format!("-DALTERA_CL={version}")]);
     command.args(dialect::VENDOR_EXTENSIONS.iter().map(|extension| format!("-D{extension}")));

@@ -27,6 +27,7 @@ pub fn kernels(kernels: &[Value]) -> Result<()> {
 
 #[derive(Default)]
 struct Walk {
+    /// Of the functions that have passed.
     sizes: HashMap<Value, u64>,
     callers: Vec<Value>,
 }
@@ -61,15 +62,16 @@ impl Walk {
         let Some(callee) = instruction.callee() else {
             return refuse("inline assembly, blocks and function pointers cannot be built for an FPGA".into());
         };
-        let name = builtins::parse(&callee.name()).map_or_else(|| callee.name(), |signature| signature.name);
+        let name = || builtins::parse(&callee.name()).map_or_else(|| callee.name(), |signature| signature.name);
         if callee.is_declaration() {
-            return if is_provided(callee) { Ok(0) } else { refuse(undefined(&name)) };
+            let is_known = self.sizes.insert(callee, 0).is_some() || is_provided(callee);
+            return if is_known { Ok(0) } else { refuse(undefined(&name())) };
         }
         if llvm!(core::LLVMGetCalledFunctionType(instruction.0)) != callee.value_type().0 {
-            return refuse(format!("this call of '{name}' does not match its definition"));
+            return refuse(format!("this call of '{}' does not match its definition", name()));
         }
         if self.callers.contains(&callee) {
-            return refuse(format!("recursive call of '{name}'; OpenCL C has no recursion"));
+            return refuse(format!("recursive call of '{}'; OpenCL C has no recursion", name()));
         }
         if self.callers.len() > MAX_CALL_DEPTH {
             return refuse(format!("calls are nested more than {MAX_CALL_DEPTH} deep"));

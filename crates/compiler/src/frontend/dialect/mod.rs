@@ -74,3 +74,78 @@ pub fn unquote(quoted: &str) -> Vec<u8> {
     }
     name
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// The pieces that the rewriter looks at, to be put together in no sensible order.
+    const PIECES: &[&str] = &[
+        "channel ",
+        "pipe ",
+        "local ",
+        "constant ",
+        "kernel ",
+        "typedef ",
+        "static ",
+        "extern ",
+        "int ",
+        "x ",
+        "for ",
+        "read_only ",
+        "ap_int<",
+        ">",
+        "__attribute__((",
+        "depth",
+        "__ap_int",
+        "local_mem_size",
+        "(",
+        ")",
+        "))",
+        "[",
+        "]",
+        "{",
+        "}",
+        ",",
+        ";",
+        ":",
+        "=",
+        "*",
+        "->",
+        "\"",
+        "'",
+        "\\",
+        "\u{e9}",
+        "\n",
+        "\n#pragma unroll ",
+        "\n#pragma ivdep array(",
+        "safelen(",
+        "\n#define x ",
+        "##",
+        "\n#undef x\n",
+        "\n# 7 \"a\\303",
+        "\n# 4294967295 \"f\"\n",
+    ];
+
+    fn config() -> ProptestConfig {
+        ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn any_text_is_rewritten_or_left_for_clang_to_refuse(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..60)) {
+            prop_assert!(rewrite(&pieces.concat(), &mut Log::default()).is_ok());
+        }
+
+        #[test]
+        fn text_without_the_dialect_is_unchanged(text in "([a-b0-9(){};,*=<>.\"'\\\\\u{e9}-]{1,3} {0,2}){0,30}") {
+            let rewritten = rewrite(&text, &mut Log::default()).unwrap();
+            prop_assert!(rewritten.trim_end().ends_with(text.trim_end()));
+        }
+    }
+}
