@@ -1,0 +1,156 @@
+//! One open MMD, made to look the same whether it is simulated or a real card.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aoclsim_mmd::{Completion, Mmd, Op, Signal, Simulation, Wait, Waited};
+use parking_lot::{Condvar, Mutex};
+
+use crate::heap::Heap;
+use crate::{Error, Result};
+
+/// How long a wait on a real card sleeps before its caller looks round.
+const CARD_SLEEP: Duration = Duration::from_millis(20);
+
+impl From<aoclsim_mmd::Error> for Error {
+    fn from(error: aoclsim_mmd::Error) -> Self {
+        match error {
+            aoclsim_mmd::Error::Image(reason) => Self::Image(reason),
+            other => Self::Board(other.to_string()),
+        }
+    }
+}
+
+pub(crate) struct Link {
+    pub mmd: Arc<dyn Mmd>,
+    pub heap: Mutex<Heap>,
+    inbox: Arc<Inbox>,
+    /// A real card's clock is the host's, from this moment.
+    opened: Instant,
+}
+
+/// The handler only files signals here, so it can run on any thread and under any lock.
+#[derive(Default)]
+struct Inbox {
+    signals: Mutex<Vec<Signal>>,
+    arrived: Condvar,
+}
+
+impl Link {
+    pub fn new(mmd: Arc<dyn Mmd>) -> Result<Arc<Self>> {
+        let inbox = Arc::new(Inbox::default());
+        let filed = inbox.clone();
+        mmd.set_handler(Arc::new(move |signal| {
+            filed.signals.lock().push(signal);
+            filed.arrived.notify_one();
+        }))?;
+        if let Some(simulation) = mmd.simulation() {
+            simulation.declare_waits()?;
+        }
+        Ok(Arc::new(Self { mmd, heap: Mutex::default(), inbox, opened: Instant::now() }))
+    }
+
+    pub fn simulation(&self) -> Option<&dyn Simulation> {
+        self.mmd.simulation()
+    }
+
+    pub fn now(&self) -> u64 {
+        match self.simulation() {
+            Some(simulation) => simulation.time_ns().unwrap_or(0),
+            None => self.opened.elapsed().as_nanos() as u64,
+        }
+    }
+
+    pub fn advance_to(&self, time_ns: u64) {
+        self.advise(|simulation| simulation.advance_to(time_ns));
+    }
+
+    pub fn declare_buffer(&self, address: u64, bytes: u64, read_only: bool) {
+        self.advise(|simulation| simulation.declare_buffer(address, bytes, read_only));
+    }
+
+    pub fn forget_buffer(&self, address: u64) {
+        self.advise(|simulation| simulation.forget_buffer(address));
+    }
+
+    /// Tells a simulated board something. If that fails the board is gone, which the next command reports.
+    fn advise(&self, call: impl FnOnce(&dyn Simulation) -> aoclsim_mmd::Result<()>) {
+        if let Some(Err(error)) = self.simulation().map(call) {
+            tracing::debug!("{error}");
+        }
+    }
+
+    pub fn memory_pointer(&self, address: u64, bytes: usize) -> Option<*mut u8> {
+        Some(self.simulation()?.map(address, bytes as u64).ok()?.as_ptr())
+    }
+
+    pub fn read_now(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: without an op the transfer ends before the call does.
+        Ok(unsafe { self.mmd.read_memory(None, address, bytes.as_mut_ptr(), bytes.len()) }?)
+    }
+
+    pub fn write_now(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        // SAFETY: without an op the transfer ends before the call does.
+        Ok(unsafe { self.mmd.write_memory(None, address, bytes.as_ptr(), bytes.len()) }?)
+    }
+
+    /// Keeps the buffers' contents on the host during `action`, which may destroy the board's memory.
+    pub fn preserving_buffers(&self, action: impl FnOnce() -> Result<()>) -> Result<()> {
+        let heap = self.heap.lock();
+        let mut saved: Vec<_> = heap.taken().iter().map(|run| (run.start, vec![0; (run.end - run.start) as usize])).collect();
+        saved.iter_mut().try_for_each(|(address, bytes)| self.read_now(*address, bytes))?;
+        let done = action();
+        saved.iter().try_for_each(|(address, bytes)| self.write_now(*address, bytes)).and(done)
+    }
+
+    /// Lets the board run until it has news. A wait with a limit never sleeps on a real card.
+    pub fn wait(&self, wait: Wait) -> Result<Waited> {
+        if let Some(simulation) = self.simulation() {
+            return Ok(simulation.wait(wait)?);
+        }
+        let (yields, polls) = (self.mmd.uses_yield(), wait.limit_ns != u64::MAX);
+        while yields && self.mmd.yield_now()? {}
+        let mut signals = self.inbox.signals.lock();
+        if signals.is_empty() && !polls && !yields && self.inbox.arrived.wait_for(&mut signals, CARD_SLEEP).timed_out() {
+            // Looking at the status registers now and then recovers a lost interrupt.
+            signals.push(Signal::Interrupt);
+        }
+        Ok(match signals.is_empty() {
+            false => Waited::Delivered,
+            true if polls => Waited::LimitReached,
+            true => Waited::Again,
+        })
+    }
+
+    /// What has happened since the last call. A real card's transfers end now, at a start that is not known.
+    pub fn take_news(&self) -> News {
+        let mut news = News::default();
+        for signal in std::mem::take(&mut *self.inbox.signals.lock()) {
+            match signal {
+                Signal::Interrupt => news.interrupted = true,
+                Signal::Ecc { correctable } => news.ecc_errors.push(correctable),
+                Signal::Transfer { op, status } if self.simulation().is_none() => {
+                    news.completions.push(self.card_transfer(op, status));
+                }
+                Signal::Transfer { .. } => {}
+            }
+        }
+        if let Some(simulation) = self.simulation() {
+            news.completions.extend(std::iter::from_fn(|| simulation.take_completion()));
+        }
+        news
+    }
+
+    fn card_transfer(&self, op: Op, status: i32) -> Completion {
+        let fault = (status != 0).then(|| format!("a transfer ended with status {status}"));
+        Completion { work: aoclsim_mmd::Work::Transfer { op }, start_ns: 0, end_ns: self.now(), cycles: 0, fault }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct News {
+    pub interrupted: bool,
+    pub completions: Vec<Completion>,
+    /// Whether each was correctable.
+    pub ecc_errors: Vec<bool>,
+}

@@ -1,0 +1,240 @@
+//! Untyped device memory. It takes its place on a board at first use, and follows the commands from board to board.
+
+use std::alloc::Layout;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use crate::heap::{Allocation, Placing};
+use crate::residence::Residence;
+use crate::{Board, Error, Result};
+
+/// Copies between boards pass through the host in pieces of this size.
+const MIGRATION_BYTES: usize = 8 << 20;
+
+/// Zeroed, page-aligned host memory that is committed as it is touched.
+pub struct HostBlock {
+    allocated: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: the block is plain bytes, which are only reached through raw pointers.
+unsafe impl Send for HostBlock {}
+// SAFETY: as above.
+unsafe impl Sync for HostBlock {}
+
+impl HostBlock {
+    const ALIGNMENT: usize = 4096;
+
+    pub fn new(bytes: usize) -> Result<Self> {
+        // Aligned by hand: asked for this alignment, the allocator would touch every page to zero it.
+        let layout = Layout::array::<u8>(bytes.saturating_add(Self::ALIGNMENT)).ok();
+        // SAFETY: the size is not zero.
+        let allocated = layout.and_then(|layout| NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }));
+        let block = allocated.zip(layout).map(|(allocated, layout)| Self { allocated, layout });
+        block.ok_or(Error::OutOfMemory { bytes: bytes as u64, available: 0 })
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.allocated.as_ptr().map_addr(|address| address.next_multiple_of(Self::ALIGNMENT))
+    }
+}
+
+impl Drop for HostBlock {
+    fn drop(&mut self) {
+        // SAFETY: the block was allocated with this layout.
+        unsafe { std::alloc::dealloc(self.allocated.as_ptr(), self.layout) }
+    }
+}
+
+/// An address in the host's memory that a command reads or writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HostPointer(pub *mut u8);
+
+// SAFETY: whoever hands one to the runtime vouches for it until the command ends, on whichever thread that is.
+unsafe impl Send for HostPointer {}
+// SAFETY: as above.
+unsafe impl Sync for HostPointer {}
+
+/// The bytes of a buffer and of all its views.
+struct Store {
+    bytes: usize,
+    placing: Placing,
+    state: Mutex<StoreState>,
+    /// What maps show where the board's memory cannot be shown itself.
+    staging: OnceLock<Result<HostBlock>>,
+}
+
+struct StoreState {
+    /// By the board's index.
+    allocations: Vec<(usize, Allocation)>,
+    /// The contents until the first allocation, and their owner if that is not the host.
+    initial: Option<(HostPointer, Option<HostBlock>)>,
+    /// `None` while one board holds everything.
+    residence: Option<Residence>,
+}
+
+impl StoreState {
+    fn on(&self, board: usize) -> Option<&Allocation> {
+        self.allocations.iter().find_map(|(index, allocation)| (*index == board).then_some(allocation))
+    }
+}
+
+/// A buffer, or a part of one.
+#[derive(Clone)]
+pub struct Memory(Arc<View>);
+
+struct View {
+    store: Arc<Store>,
+    offset: usize,
+    bytes: usize,
+    read_only: bool,
+    on_drop: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+    /// Keeps the parent's `on_drop` waiting.
+    _parent: Option<Memory>,
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        self.on_drop.get_mut().drain(..).rev().for_each(|action| action());
+    }
+}
+
+/// How a command uses a range of memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Modify,
+    Overwrite,
+}
+
+impl Memory {
+    pub fn new(bytes: usize, placing: Placing) -> Self {
+        let state = Mutex::new(StoreState { allocations: Vec::new(), initial: None, residence: None });
+        let store = Arc::new(Store { bytes, placing, state, staging: OnceLock::new() });
+        let read_only = placing.read_only;
+        Self(Arc::new(View { store, offset: 0, bytes, read_only, on_drop: Mutex::default(), _parent: None }))
+    }
+
+    /// Gives a new buffer its first contents, which are uploaded when it is placed.
+    ///
+    /// # Safety
+    /// `contents` holds the buffer's length until it is placed or dropped, or [`Self::copy_contents`] is called.
+    pub unsafe fn set_contents(&self, contents: HostPointer) {
+        self.0.store.state.lock().initial = Some((contents, None));
+    }
+
+    /// Copies the first contents, unless they are already on a board, so that the host can reuse its own.
+    pub fn copy_contents(&self) -> Result<()> {
+        let mut state = self.0.store.state.lock();
+        if let Some((contents, None)) = state.initial.take() {
+            let copy = HostBlock::new(self.len())?;
+            // SAFETY: `set_contents` was promised these bytes, and the copy is new.
+            unsafe { copy.as_ptr().copy_from_nonoverlapping(contents.0, self.len()) };
+            state.initial = Some((HostPointer(copy.as_ptr()), Some(copy)));
+        }
+        Ok(())
+    }
+
+    /// The bytes in `range`, which lies inside this buffer.
+    pub fn view(&self, range: Range<usize>, read_only: bool) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len(), "the view lies outside its buffer");
+        Self(Arc::new(View {
+            store: self.0.store.clone(),
+            offset: self.0.offset + range.start,
+            bytes: range.len(),
+            read_only: read_only || self.0.read_only,
+            on_drop: Mutex::default(),
+            _parent: Some(self.clone()),
+        }))
+    }
+
+    #[expect(clippy::len_without_is_empty, reason = "nothing asks")]
+    pub fn len(&self) -> usize {
+        self.0.bytes
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.0.read_only
+    }
+
+    /// Runs `action` once neither the host nor any command holds this memory. Later actions run first.
+    pub fn on_drop(&self, action: impl FnOnce() + Send + 'static) {
+        self.0.on_drop.lock().push(Box::new(action));
+    }
+
+    /// The memory's address on `board`, where it is given a place if it has none.
+    pub fn place(&self, board: &Board) -> Result<u64> {
+        self.place_in(board, None)
+    }
+
+    /// `location` names the board's memory that a kernel expects it in.
+    pub(crate) fn place_in(&self, board: &Board, location: Option<&str>) -> Result<u64> {
+        let address = match self.try_place(board, location) {
+            // Queued commands may be all that holds other buffers.
+            Err(Error::OutOfMemory { .. }) => {
+                board.scheduler().settle_all();
+                self.try_place(board, location)?
+            }
+            placed => placed?,
+        };
+        Ok(address + self.0.offset as u64)
+    }
+
+    fn try_place(&self, board: &Board, location: Option<&str>) -> Result<u64> {
+        let store = &self.0.store;
+        let mut state = store.state.lock();
+        if let Some(allocation) = state.on(board.index()) {
+            return Ok(allocation.address());
+        }
+        let allocation = Allocation::new(board.link(), store.bytes, &store.placing, location)?;
+        let address = allocation.address();
+        if let Some((contents, _)) = &state.initial {
+            // SAFETY: `set_contents` was promised these bytes, and the transfer ends before the call does.
+            unsafe { board.mmd().write_memory(None, address, contents.0, store.bytes)? };
+            state.initial = None;
+        }
+        if let (&[(first, _)], None) = (&state.allocations[..], &state.residence) {
+            state.residence.insert(Residence::new(store.bytes)).claim(0..store.bytes, first);
+        }
+        state.allocations.push((board.index(), allocation));
+        Ok(address)
+    }
+
+    /// Where a map of this memory through `board` shows its first byte.
+    pub fn window(&self, board: &Board) -> Result<HostPointer> {
+        let address = self.place(board)?;
+        if let Some(direct) = board.link().memory_pointer(address, self.len()) {
+            return Ok(HostPointer(direct));
+        }
+        let staging = self.0.store.staging.get_or_init(|| HostBlock::new(self.0.store.bytes));
+        Ok(HostPointer(staging.as_ref().map_err(Clone::clone)?.as_ptr().wrapping_add(self.0.offset)))
+    }
+
+    /// Brings `range` up to date on a board where the memory has been placed, for a command that is about to run.
+    /// Returns the memory's address there.
+    pub(crate) fn prepare(&self, range: Range<usize>, board: usize, access: Access) -> Result<u64> {
+        let range = self.0.offset + range.start..self.0.offset + range.end;
+        let mut state = self.0.store.state.lock();
+        let address = state.on(board).expect("memory is placed when a command is queued").address() + self.0.offset as u64;
+        let Some(residence) = &mut state.residence else { return Ok(address) };
+        let missing = if access == Access::Overwrite { Vec::new() } else { residence.share(range.clone(), board) };
+        if access != Access::Read {
+            residence.claim(range, board);
+        }
+        for (part, holder) in missing {
+            let [from, to] = [holder, board].map(|board| state.on(board).expect("both boards have placed the memory"));
+            let mut staging = vec![0; part.len().min(MIGRATION_BYTES)];
+            from.link.advance_to(to.link.now());
+            for start in part.clone().step_by(MIGRATION_BYTES) {
+                let piece = &mut staging[..MIGRATION_BYTES.min(part.end - start)];
+                from.link.read_now(from.address() + start as u64, piece)?;
+                to.link.advance_to(from.link.now());
+                to.link.write_now(to.address() + start as u64, piece)?;
+            }
+        }
+        Ok(address)
+    }
+}

@@ -1,0 +1,293 @@
+//! Commands that have not ended, and what each waits for.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use slab::Slab;
+
+use super::driver::Driver;
+use super::notifier::{Callback, Notifier};
+use super::threads::Threads;
+use super::Client;
+use crate::event::Record;
+use crate::work::Work;
+use crate::{Error, Report, Status};
+
+/// A command's index in [`State::commands`].
+pub(crate) type Slot = usize;
+
+/// What a command has to do with the others of an out-of-order queue.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Free,
+    /// With an empty wait list, it waits for all earlier commands.
+    Marker,
+    /// A marker that all later commands wait for.
+    Barrier,
+}
+
+pub(crate) struct State {
+    pub(super) client: Client,
+    pub(super) commands: Slab<Command>,
+    pub(crate) drivers: Vec<Driver>,
+    pub(crate) queues: Slab<Sequence>,
+    /// Commands whose dependences have ended, in the order that they did.
+    pub(super) ready: VecDeque<Slot>,
+    /// The host's clock, which is the latest of the boards'.
+    pub(super) now: u64,
+    /// Counts commands added and ended, and other signs of life.
+    pub(super) activity: u64,
+    /// Commands that wait for a command on another board.
+    pub(super) crossings: usize,
+    pub(super) threads: Threads,
+    pub(super) notifier: Notifier,
+    /// Counts the polls since a command was last added or ended.
+    pub(super) polls: u32,
+    pub(super) garbage: Vec<Command>,
+}
+
+pub(super) struct Command {
+    pub record: Arc<Record>,
+    /// `None` for a user event.
+    pub board: Option<usize>,
+    queue: Option<Arc<Failures>>,
+    pub work: Work,
+    /// Owns the host memory that the work points to.
+    pub owner: Option<Arc<dyn Any + Send + Sync>>,
+    pub unmet: usize,
+    /// The next command of an in-order queue. It runs even if this one fails.
+    pub next: Option<Slot>,
+    /// Other commands that wait for this one, and whether they fail with it.
+    pub dependents: Vec<(Slot, bool)>,
+    crosses: bool,
+    /// It has been handed to its board's driver, perhaps ahead of its last dependence.
+    pub issued: bool,
+    /// A thread waits for it, so a wait must not run past it.
+    pub awaited: bool,
+    pub callbacks: Vec<(Status, Callback)>,
+    /// Transfers that the board has yet to finish.
+    pub transfers: usize,
+    pub report: Report,
+    pub failure: Option<Error>,
+}
+
+type Failures = parking_lot::Mutex<Vec<Arc<Record>>>;
+
+/// The commands of one queue that later ones may have to wait for.
+#[derive(Default)]
+pub(crate) struct Sequence {
+    out_of_order: bool,
+    /// The last command if the queue is in order, and otherwise the last barrier.
+    last: Option<Arc<Record>>,
+    /// Out of order: the other commands that may not have ended.
+    open: Vec<Arc<Record>>,
+    pub failures: Arc<Failures>,
+}
+
+impl Sequence {
+    pub fn new(out_of_order: bool) -> Self {
+        Self { out_of_order, ..Self::default() }
+    }
+
+    /// Once these have ended, so has every command of the queue.
+    pub fn frontier(&self) -> Vec<Arc<Record>> {
+        self.open.iter().chain(&self.last).filter(|record| !record.has_ended()).cloned().collect()
+    }
+}
+
+impl State {
+    pub(super) fn new(client: Client) -> Self {
+        Self {
+            client,
+            commands: Slab::new(),
+            drivers: Vec::new(),
+            queues: Slab::new(),
+            ready: VecDeque::new(),
+            now: 0,
+            activity: 0,
+            crossings: 0,
+            threads: Threads::default(),
+            notifier: Notifier::default(),
+            polls: 0,
+            garbage: Vec::new(),
+        }
+    }
+
+    fn insert(&mut self, board: Option<usize>, work: Work) -> Arc<Record> {
+        let record = Record::new(self.commands.vacant_key());
+        self.polls = 0;
+        self.commands.insert(Command {
+            record: record.clone(),
+            board,
+            queue: None,
+            work,
+            owner: None,
+            unmet: 0,
+            next: None,
+            dependents: Vec::new(),
+            crosses: false,
+            issued: false,
+            awaited: false,
+            callbacks: Vec::new(),
+            transfers: 0,
+            report: Report { queued_ns: self.now, ..Report::default() },
+            failure: None,
+        });
+        record
+    }
+
+    pub(super) fn add_user_event(&mut self) -> Arc<Record> {
+        let record = self.insert(None, Work::Nothing);
+        record.set_progress(Status::Submitted);
+        record
+    }
+
+    pub(super) fn end_user_event(&mut self, slot: Slot, failure: Option<Error>) {
+        self.commands[slot].failure = failure;
+        self.end(slot);
+        // What the event frees starts at the host's time, not at that of a board that has been left behind.
+        self.drivers.iter().for_each(|driver| driver.link.advance_to(self.now));
+        self.run_ready();
+    }
+
+    /// Charges for the host's call, adds a command, and hands it to the board if it waits for nothing.
+    pub(crate) fn add<'a>(
+        &mut self,
+        (board, queue): (usize, usize),
+        work: Work,
+        owner: Option<Arc<dyn Any + Send + Sync>>,
+        waits: impl Iterator<Item = &'a Arc<Record>>,
+        order: Order,
+    ) -> Arc<Record> {
+        let driver = &self.drivers[board];
+        self.now = self.now.max(driver.link.now()) + driver.call_ns;
+        driver.link.advance_to(self.now);
+
+        let record = self.insert(Some(board), work);
+        let slot = record.slot;
+        self.commands[slot].owner = owner;
+        if self.client == Client::Rust {
+            self.commands[slot].queue = Some(self.queues[queue].failures.clone());
+        }
+        let mut waits_for_all = order != Order::Free;
+        for earlier in waits {
+            waits_for_all = false;
+            self.depend(slot, earlier, true);
+        }
+
+        let mut ahead = None;
+        let sequence = &mut self.queues[queue];
+        if sequence.out_of_order {
+            let earlier = if waits_for_all { sequence.frontier() } else { sequence.last.iter().cloned().collect() };
+            if waits_for_all {
+                sequence.open.clear();
+            } else if sequence.open.len() == sequence.open.capacity() {
+                sequence.open.retain(|record| !record.has_ended());
+                sequence.open.reserve(sequence.open.len());
+            }
+            match order {
+                Order::Barrier => sequence.last = Some(record.clone()),
+                _ => sequence.open.push(record.clone()),
+            }
+            earlier.iter().for_each(|earlier| self.depend(slot, earlier, false));
+        } else if let Some(last) = sequence.last.replace(record.clone()).filter(|last| !last.has_ended()) {
+            self.commands[last.slot].next = Some(slot);
+            self.commands[slot].unmet += 1;
+            ahead = Some(last.slot);
+        }
+
+        match ahead {
+            Some(last) => self.issue_behind(last),
+            None if self.commands[slot].unmet == 0 => self.ready.push_back(slot),
+            None => {}
+        }
+        self.run_ready();
+        record
+    }
+
+    fn depend(&mut self, slot: Slot, earlier: &Record, fails_with_it: bool) {
+        match earlier.outcome.get() {
+            None => {
+                let earlier = &mut self.commands[earlier.slot];
+                earlier.dependents.push((slot, fails_with_it));
+                let other_board = earlier.board;
+                let command = &mut self.commands[slot];
+                command.unmet += 1;
+                if other_board.is_some() && other_board != command.board && !command.crosses {
+                    command.crosses = true;
+                    self.crossings += 1;
+                }
+            }
+            Some(Err(error)) if fails_with_it => self.commands[slot].failure = Some(error.inherited()),
+            Some(_) => {}
+        }
+    }
+
+    /// Issues every ready command, and those that become ready as a result.
+    pub(super) fn run_ready(&mut self) {
+        loop {
+            while let Some(slot) = self.ready.pop_front() {
+                self.issue(slot);
+            }
+            (0..self.drivers.len()).for_each(|board| self.start_launches(board));
+            if self.ready.is_empty() {
+                return;
+            }
+        }
+    }
+
+    pub(super) fn set_progress(&mut self, slot: Slot, status: Status) {
+        let command = &mut self.commands[slot];
+        command.record.set_progress(status);
+        for (_, callback) in command.callbacks.extract_if(.., |(wanted, _)| *wanted <= status) {
+            self.notifier.fire_watched(callback);
+        }
+    }
+
+    pub(super) fn fail(&mut self, slot: Slot, error: Error) {
+        self.commands[slot].failure.get_or_insert(error);
+        self.end(slot);
+    }
+
+    /// Gives a command its outcome, and readies those that waited only for it.
+    pub(super) fn end(&mut self, slot: Slot) {
+        let mut command = self.commands.remove(slot);
+        self.activity += 1;
+        self.polls = 0;
+        self.crossings -= usize::from(command.crosses);
+        let failure = command.failure.take();
+        let next = command.next.map(|next| (next, false));
+        for (later_slot, fails_with_it) in next.into_iter().chain(command.dependents.drain(..)) {
+            let later = &mut self.commands[later_slot];
+            if let Some(error) = failure.as_ref().filter(|_| fails_with_it) {
+                later.failure.get_or_insert_with(|| error.inherited());
+            }
+            // No command is submitted before what it waits for has ended, whichever board that was on.
+            if !later.issued {
+                later.report.submitted_ns = later.report.submitted_ns.max(command.report.end_ns);
+            }
+            later.unmet -= 1;
+            if later.unmet == 0 && !later.issued {
+                self.ready.push_back(later_slot);
+            }
+        }
+        if let Some(failures) = command.queue.take().filter(|_| failure.is_some()) {
+            failures.lock().push(command.record.clone());
+        }
+        command.record.outcome.get_or_init(|| failure.map_or(Ok(std::mem::take(&mut command.report)), Err));
+        for (_, callback) in command.callbacks.drain(..) {
+            self.notifier.fire_watched(callback);
+        }
+        self.garbage.push(command);
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // A board may outlive its scheduler for a moment, and still be moving these bytes.
+        for (_, command) in self.commands.iter_mut().filter(|(_, command)| command.transfers > 0) {
+            std::mem::forget((command.owner.take(), std::mem::replace(&mut command.work, Work::Nothing)));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The commands of one host, and the boards that run them.
+//!
+//! There is no scheduling thread. A command goes to its board as soon as those it waits for are known to have ended,
+//! and that becomes known only while some thread waits: it runs the board to the next completion, retires it, and
+//! submits what that frees. So simulated times depend on the order of the host's calls and on nothing else.
+//!
+//! Lock order: the scheduler, a buffer's state, a heap, the MMD. No lock is held while a board runs, and no code of
+//! the user's is run or dropped under one.
+
+mod driver;
+mod graph;
+mod notifier;
+mod threads;
+mod wait;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use driver::Driver;
+pub use graph::Order;
+pub(crate) use graph::{Sequence, Slot, State};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::event::Record;
+use crate::{Error, Event, Result};
+
+/// Boards that share a scheduler share a clock, and their commands can wait for each other.
+#[derive(Clone)]
+pub struct Scheduler(Arc<Shared>);
+
+struct Shared {
+    state: Mutex<State>,
+    /// A command was added or has ended, or a board is free to be driven.
+    changed: Condvar,
+    deadlock_timeout: Duration,
+}
+
+/// Who the scheduler serves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Client {
+    /// Kernels print to C's `stdout`, in order with the host's own output.
+    C,
+    /// Kernels print through `print!` and into their reports, and queues remember failures.
+    Rust,
+}
+
+impl Scheduler {
+    pub fn new(client: Client, deadlock_timeout: Duration) -> Self {
+        Self(Arc::new(Shared { state: Mutex::new(State::new(client)), changed: Condvar::new(), deadlock_timeout }))
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        Locked { guard: Some(self.0.state.lock()), changed: &self.0.changed }
+    }
+
+    /// Locks on behalf of a host thread that is doing something, which rules out a deadlock for a while.
+    pub(crate) fn enter(&self) -> Locked<'_> {
+        let mut state = self.lock();
+        state.threads.note_current();
+        state.activity += 1;
+        state
+    }
+
+    /// Notes that the calling thread uses the boards, though by no command.
+    pub fn note_activity(&self) {
+        drop(self.enter());
+    }
+
+    /// An event that ends when [`Self::end_user_event`] is called.
+    pub fn user_event(&self) -> Event {
+        let record = self.enter().add_user_event();
+        self.event(record)
+    }
+
+    /// `error` is `None` for success.
+    pub fn end_user_event(&self, event: &Event, error: Option<i32>) -> Result<()> {
+        let mut state = self.enter();
+        if event.record.has_ended() {
+            return Err(Error::Usage("the user event has already been given a status".into()));
+        }
+        state.end_user_event(event.record.slot, error.map(Error::Cancelled));
+        drop(state);
+        self.serve_callbacks();
+        Ok(())
+    }
+
+    pub(crate) fn event(&self, record: Arc<Record>) -> Event {
+        Event { scheduler: self.clone(), record }
+    }
+}
+
+/// The scheduler's state, locked. What its commands held is dropped after unlocking.
+pub(crate) struct Locked<'a> {
+    guard: Option<MutexGuard<'a, State>>,
+    changed: &'a Condvar,
+}
+
+impl<'a> Locked<'a> {
+    fn guard(&mut self) -> &mut MutexGuard<'a, State> {
+        self.guard.as_mut().expect("the guard is only taken on drop")
+    }
+
+    fn unlocked<T>(&mut self, action: impl FnOnce() -> T) -> T {
+        let garbage = std::mem::take(&mut self.garbage);
+        MutexGuard::unlocked(self.guard(), || {
+            drop(garbage);
+            action()
+        })
+    }
+
+    /// Sleeps until something changes, or at most for `timeout`.
+    fn sleep(&mut self, timeout: Duration) {
+        if self.garbage.is_empty() {
+            self.changed.wait_for(self.guard(), timeout);
+        } else {
+            self.unlocked(|| ());
+        }
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.guard.as_ref().expect("the guard is only taken on drop")
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        self.guard()
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        let garbage = std::mem::take(&mut self.garbage);
+        self.guard = None;
+        self.changed.notify_all();
+        drop(garbage);
+    }
+}

@@ -1,0 +1,106 @@
+//! What a command does.
+
+use std::ops::Range;
+
+use aoclsim_protocol::invocation::Invocation;
+
+use crate::memory::{Access, HostPointer, Memory};
+use crate::{Board, Kernel, Result};
+
+pub enum Work {
+    /// Only orders other commands.
+    Nothing,
+    Read { from: Memory, to: HostPointer, rows: Rows },
+    Write { from: HostPointer, to: Memory, rows: Rows },
+    Copy { from: Memory, to: Memory, rows: Rows },
+    /// The range is a whole number of patterns.
+    Fill { to: Memory, range: Range<usize>, pattern: Vec<u8> },
+    /// Moves buffers to the queue's board, without their contents if `discard`.
+    Migrate { memories: Vec<Memory>, discard: bool },
+    /// Runs on the host in no simulated time. It must not call the runtime.
+    Host(Box<dyn FnOnce() + Send>),
+    Launch(Launch),
+}
+
+impl Work {
+    /// Gives every buffer a place on the board, so that running out of memory is the caller's error to see.
+    pub(crate) fn place(&self, board: &Board) -> Result<()> {
+        let place = |memory: &Memory| memory.place(board).map(drop);
+        match self {
+            Self::Read { from: memory, .. } | Self::Write { to: memory, .. } | Self::Fill { to: memory, .. } => {
+                place(memory)
+            }
+            Self::Copy { from, to, .. } => place(from).and_then(|()| place(to)),
+            Self::Migrate { memories, .. } => memories.iter().try_for_each(place),
+            Self::Nothing | Self::Host(_) | Self::Launch(_) => Ok(()),
+        }
+    }
+}
+
+/// A kernel with its range and arguments, as they will stand in its registers. See [`Kernel::bind`].
+pub struct Launch {
+    pub(crate) kernel: Kernel,
+    pub(crate) invocation: Invocation,
+    /// Without those of printf.
+    pub(crate) arguments: Vec<u8>,
+    pub(crate) memories: Vec<(Memory, Access)>,
+    /// The sizes of the `__local` arguments, which the registers do not hold.
+    pub(crate) local_sizes: Vec<u32>,
+}
+
+/// The bytes that a transfer moves: a box, and where it lies on each side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rows {
+    /// Bytes in a row, rows in a slice, and slices.
+    pub size: [usize; 3],
+    pub from: Pitched,
+    pub to: Pitched,
+}
+
+/// In bytes: where a box starts, and how far apart its rows and slices are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pitched {
+    pub offset: usize,
+    pub row: usize,
+    pub slice: usize,
+}
+
+impl Rows {
+    pub fn linear(from: usize, to: usize, bytes: usize) -> Self {
+        let side = |offset| Pitched { offset, row: bytes, slice: bytes };
+        Self { size: [bytes, 1, 1], from: side(from), to: side(to) }
+    }
+
+    /// The offset on each side and the length of every run of bytes that is contiguous on both.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (usize, usize, usize)> + use<> {
+        let Self { size: [mut bytes, mut rows, mut slices], from, to } = *self;
+        if rows == 1 || (from.row, to.row) == (bytes, bytes) {
+            (bytes, rows) = (bytes * rows, 1);
+            if (from.slice, to.slice) == (bytes, bytes) {
+                (bytes, slices) = (bytes * slices, 1);
+            }
+        }
+        (0..if bytes == 0 { 0 } else { rows * slices }).map(move |run| {
+            let at = |side: Pitched| side.offset + run / rows * side.slice + run % rows * side.row;
+            (at(from), at(to), bytes)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn runs(size: [usize; 3], row: usize, slice: usize) -> Vec<(usize, usize, usize)> {
+        let packed = Pitched { offset: 0, row: size[0], slice: size[0] * size[1] };
+        Rows { size, from: Pitched { offset: 100, row, slice }, to: packed }.runs().collect()
+    }
+
+    #[test]
+    fn contiguous_rows_and_slices_merge() {
+        assert_eq!(runs([4, 2, 2], 4, 8), [(100, 0, 16)]);
+        assert_eq!(runs([4, 2, 2], 4, 10), [(100, 0, 8), (110, 8, 8)]);
+        assert_eq!(runs([4, 2, 2], 5, 10), [(100, 0, 4), (105, 4, 4), (110, 8, 4), (115, 12, 4)]);
+        assert_eq!(runs([0, 1, 1], 0, 0), []);
+    }
+}
