@@ -26,7 +26,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     fn of(board: &Board, memory: Memory) -> Result<Self> {
-        Ok(Self { board: board.clone(), address: memory.place(board)?, memory, element: PhantomData })
+        Ok(Self { board: board.clone(), address: memory.place(board, None)?, memory, element: PhantomData })
     }
 
     /// The number of elements.

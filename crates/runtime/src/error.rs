@@ -38,6 +38,8 @@ pub enum Error {
     LocalMemory { bytes: u64, limit: u64 },
     #[error("the board has no room for a buffer of {bytes} bytes; the largest that fits now has {available}")]
     OutOfMemory { bytes: u64, available: u64 },
+    #[error("the host has no room for {bytes} bytes")]
+    OutOfHostMemory { bytes: usize },
     /// A call broke a rule of this API, such as by passing a slice of the wrong length.
     #[error("{0}")]
     Usage(String),

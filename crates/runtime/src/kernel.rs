@@ -149,7 +149,7 @@ impl Kernel {
                 Argument::Address(address) if is_pointer => launch.arguments.extend(address.to_le_bytes()),
                 Argument::Memory(memory) if is_pointer => {
                     let location = parameter.locations.first().map(String::as_str);
-                    launch.arguments.extend(memory.place_in(board, location)?.to_le_bytes());
+                    launch.arguments.extend(memory.place(board, location)?.to_le_bytes());
                     let constant = parameter.space == AddressSpace::Constant || parameter.qualifiers.contains(Qualifiers::CONST);
                     let access = if constant || memory.is_read_only() { Access::Read } else { Access::Modify };
                     launch.memories.push((memory, access));

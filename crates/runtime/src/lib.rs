@@ -32,6 +32,7 @@ mod buffer;
 mod error;
 mod event;
 mod heap;
+mod host_pipe;
 mod kernel;
 mod link;
 mod memory;
@@ -70,8 +71,9 @@ pub mod rust {
 #[doc(hidden)]
 pub mod raw {
     pub use crate::heap::Placing;
+    pub use crate::host_pipe::HostPipe;
     pub use crate::kernel::{Argument, LOCAL_MEMORY_BYTES};
-    pub use crate::memory::{HostBlock, HostPointer, Memory};
+    pub use crate::memory::{HostPointer, Memory};
     pub use crate::printf::BUFFER_BYTES as PRINTF_BUFFER_BYTES;
     pub use crate::range::{Limits, MAX_WORK_GROUP_SIZE, Shape};
     pub use crate::scheduler::{Client, Order, Scheduler};

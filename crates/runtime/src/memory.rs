@@ -15,7 +15,7 @@ use crate::{Board, Error, Result};
 const MIGRATION_BYTES: usize = 8 << 20;
 
 /// Zeroed, page-aligned host memory that is committed as it is touched.
-pub struct HostBlock {
+struct HostBlock {
     allocated: NonNull<u8>,
     layout: Layout,
 }
@@ -34,7 +34,7 @@ impl HostBlock {
         // SAFETY: the size is not zero.
         let allocated = layout.and_then(|layout| NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }));
         let block = allocated.zip(layout).map(|(allocated, layout)| Self { allocated, layout });
-        block.ok_or(Error::OutOfMemory { bytes: bytes as u64, available: 0 })
+        block.ok_or(Error::OutOfHostMemory { bytes })
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -166,12 +166,8 @@ impl Memory {
     }
 
     /// The memory's address on `board`, where it is given a place if it has none.
-    pub fn place(&self, board: &Board) -> Result<u64> {
-        self.place_in(board, None)
-    }
-
     /// `location` names the board's memory that a kernel expects it in.
-    pub(crate) fn place_in(&self, board: &Board, location: Option<&str>) -> Result<u64> {
+    pub fn place(&self, board: &Board, location: Option<&str>) -> Result<u64> {
         let address = match self.try_place(board, location) {
             // Queued commands may be all that holds other buffers.
             Err(Error::OutOfMemory { .. }) => {
@@ -205,7 +201,7 @@ impl Memory {
 
     /// Where a map of this memory through `board` shows its first byte.
     pub fn window(&self, board: &Board) -> Result<HostPointer> {
-        let address = self.place(board)?;
+        let address = self.place(board, None)?;
         if let Some(direct) = board.link().memory_pointer(address, self.len()) {
             return Ok(HostPointer(direct));
         }

@@ -25,7 +25,7 @@ pub enum Work {
 impl Work {
     /// Gives every buffer a place on the board, so that running out of memory is the caller's error to see.
     pub(crate) fn place(&self, board: &Board) -> Result<()> {
-        let place = |memory: &Memory| memory.place(board).map(drop);
+        let place = |memory: &Memory| memory.place(board, None).map(drop);
         match self {
             Self::Read { from: memory, .. } | Self::Write { to: memory, .. } | Self::Fill { to: memory, .. } => {
                 place(memory)

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use aoclsim_mmd::{Completion, Op};
 use aoclsim_protocol::csr;
@@ -13,7 +13,7 @@ use crate::heap::{Allocation, Heap, Placing};
 use crate::memory::Access;
 use crate::registers::{Block, Registers};
 use crate::work::Work;
-use crate::{Error, Kernel, Program, Result, Status, printf};
+use crate::{Error, Kernel, Program, Result, Status, host_pipe, printf};
 
 /// A fill is sent as writes of at most this size.
 const FILL_BYTES: usize = 8 << 20;
@@ -27,6 +27,10 @@ pub(crate) struct Driver {
     pub loaded: Program,
     /// Told whether each ECC error was correctable.
     pub on_ecc_error: Option<Arc<dyn Fn(bool) + Send + Sync>>,
+    /// Host pipes into the loaded design, which may have packets that are waiting for room.
+    pub pipes: Vec<Weak<host_pipe::Shared>>,
+    /// How many designs the board has held.
+    pub designs: u64,
     /// In the order of the loaded program's kernels.
     kernels: Vec<KernelState>,
     by_address: HashMap<u32, usize>,
@@ -63,6 +67,8 @@ impl Driver {
             call_ns: call_ns.map_or(0, |board| board.host.call_ns),
             loaded: loaded.clone(),
             on_ecc_error: None,
+            pipes: Vec::new(),
+            designs: 0,
             kernels: Vec::new(),
             by_address: HashMap::new(),
             active: Vec::new(),
@@ -92,6 +98,8 @@ impl Driver {
         self.kernels = kernels.iter().map(|kernel| state(kernel.csr_address)).collect();
         self.by_address = kernels.iter().enumerate().map(|(index, kernel)| (kernel.csr_address, index)).collect();
         self.loaded = program;
+        self.pipes.clear();
+        self.designs += 1;
         self.registers.start_design(self.loaded.autodiscovery())
     }
 
@@ -241,6 +249,9 @@ impl State {
             };
             let address = state.printf_buffer.insert(buffer).address();
             with_printf = [&launch.arguments[..], &address.to_le_bytes(), &printf::BUFFER_BYTES.to_le_bytes()].concat();
+        }
+        if let Some(simulation) = driver.link.simulation().filter(|_| !launch.local_sizes.is_empty()) {
+            simulation.declare_local_sizes(state.block.address, &launch.local_sizes)?;
         }
         command.report.submitted_ns = driver.link.now();
         let arguments = if with_printf.is_empty() { &launch.arguments } else { &with_printf };

@@ -68,7 +68,7 @@ impl Scheduler {
 
     /// Notes that the calling thread uses the boards, though by no command.
     pub fn note_activity(&self) {
-        drop(self.enter());
+        self.enter().polls = 0;
     }
 
     /// An event that ends when [`Self::end_user_event`] is called.

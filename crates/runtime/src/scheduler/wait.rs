@@ -1,6 +1,6 @@
 //! Waits and polls, which are what moves simulated time.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use aoclsim_mmd::{Wait, Waited};
@@ -56,10 +56,16 @@ impl Scheduler {
             return;
         }
         let mut state = self.enter();
-        let step = (0..state.polls.min(200)).fold(FIRST_POLL_NS, |step, _| (step + step / 8).min(LONGEST_POLL_NS));
-        state.polls = state.polls.saturating_add(1);
-        let limit_ns = state.catch_up_clock() + step;
-        self.run_to(&mut state, record, Run { limit_ns, ..Run::SETTLE });
+        let run = state.next_poll();
+        self.run_to(&mut state, record, run);
+    }
+
+    /// Lets a little time pass on a board, for a host that is waiting on one of its pipes.
+    pub(crate) fn poll_board(&self, board: usize) {
+        let mut state = self.enter();
+        let run = Run { board: Some(board), ..state.next_poll() };
+        self.run(&mut state, run, |_| false);
+        state.drivers[board].link.advance_to(run.limit_ns);
     }
 
     /// Runs the boards until these commands have ended or nothing can move.
@@ -133,6 +139,7 @@ impl Scheduler {
             let undisturbed = state.activity == activity;
             state.drivers[board].driven = false;
             state.retire(board);
+            state.feed_pipes(board);
             match waited {
                 Ok(Waited::Delivered) => {}
                 Ok(Waited::LimitReached) => passed |= 1 << board,
@@ -161,6 +168,18 @@ impl Scheduler {
 }
 
 impl State {
+    fn next_poll(&mut self) -> Run {
+        let step = (0..self.polls.min(200)).fold(FIRST_POLL_NS, |step, _| (step + step / 8).min(LONGEST_POLL_NS));
+        self.polls = self.polls.saturating_add(1);
+        Run { limit_ns: self.catch_up_clock() + step, ..Run::SETTLE }
+    }
+
+    /// Hands the board the packets that its host pipes were holding back, if it now has room.
+    fn feed_pipes(&mut self, board: usize) {
+        let moved = self.drivers[board].pipes.iter().filter_map(Weak::upgrade).filter(|pipe| pipe.feed()).count();
+        self.activity += moved as u64;
+    }
+
     /// Sets the host's clock to the latest of the boards', and returns it.
     pub(crate) fn catch_up_clock(&mut self) -> u64 {
         self.now = self.drivers.iter().map(|driver| driver.link.now()).fold(self.now, u64::max);

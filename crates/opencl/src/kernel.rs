@@ -1,0 +1,311 @@
+//! Kernels: their arguments, what can be asked of them, and launching them.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+
+use aoclsim_protocol::autodiscovery::{self, AddressSpace, Category, Qualifiers};
+use aoclsim_runtime::raw::{Argument, Shape, Work};
+use aoclsim_runtime::{self as runtime, Board};
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use crate::abi::{In, Out};
+use crate::device::Device;
+use crate::error::{Result, call, create, error, require};
+use crate::handle::{Handle, Id, Object, object, publish};
+use crate::info::{self, Reply};
+use crate::memory::{Kind, Mem};
+use crate::program::Program;
+use crate::queue::{Command, EventOut, Queue, WaitList};
+
+/// Rows of a multiple of this many work-items suit both a kernel's SIMD lanes and the host's.
+const PREFERRED_GROUP_MULTIPLE: usize = 16;
+
+pub struct Kernel {
+    handle: Handle,
+    pub program: Arc<Program>,
+    /// For each device that the program was built for. They all have the same parameters.
+    built: Vec<(Arc<Device>, runtime::Kernel)>,
+    values: Mutex<Vec<Option<Value>>>,
+}
+object!(Kernel, CL_INVALID_KERNEL, "kernel");
+
+#[derive(Clone)]
+pub enum Value {
+    Bytes(Vec<u8>),
+    /// Setting an argument does not retain it.
+    Mem(Weak<Mem>),
+    Address(u64),
+    Local(usize),
+}
+
+impl Kernel {
+    fn publish(program: Arc<Program>, built: Vec<(Arc<Device>, runtime::Kernel)>, values: Vec<Option<Value>>) -> Id<Self> {
+        program.kernels.fetch_add(1, Ordering::Relaxed);
+        publish(|handle| Self { handle, program, built, values: Mutex::new(values) }).id()
+    }
+
+    fn named(program: &Arc<Program>, name: &str) -> Result<Id<Self>> {
+        let first = program.any_executable()?.kernel(name)?;
+        let mut built = Vec::new();
+        for target in &program.targets {
+            let Some(executable) = target.executable() else { continue };
+            let same = executable.kernel(name).ok().filter(|kernel| kernel.parameters() == first.parameters());
+            let kernel = same.ok_or_else(|| error!(CL_INVALID_KERNEL_DEFINITION, "`{name}` is not the same on every device"))?;
+            built.push((target.device.clone(), kernel));
+        }
+        Ok(Self::publish(program.clone(), built, vec![None; first.parameters().len()]))
+    }
+
+    fn first(&self) -> &runtime::Kernel {
+        &self.built[0].1
+    }
+
+    fn on(&self, device: &Device) -> Option<&runtime::Kernel> {
+        self.built.iter().find_map(|(built_for, kernel)| built_for.is(device).then_some(kernel))
+    }
+
+    pub fn parameter(&self, index: u32) -> Result<&autodiscovery::Arg> {
+        let kernel = self.first();
+        kernel.parameters().get(index as usize).ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "{kernel:?} has no argument {index}"))
+    }
+
+    pub fn set(&self, index: u32, value: Value) {
+        self.values.lock()[index as usize] = Some(value);
+    }
+
+    fn value_for(&self, parameter: &autodiscovery::Arg, size: usize, value: &In<u8>) -> Result<Value> {
+        let (name, expected) = (&parameter.name, parameter.size as usize);
+        if parameter.space == AddressSpace::Local {
+            require!(value.is_null(), CL_INVALID_ARG_VALUE, "`{name}` is in local memory, so its value must be null");
+            require!(size > 0, CL_INVALID_ARG_SIZE, "`{name}` needs some local memory");
+            return Ok(Value::Local(size));
+        }
+        if parameter.category == Category::Sampler {
+            require!(size == size_of::<usize>(), CL_INVALID_ARG_SIZE, "`{name}` is a sampler, but the size is {size}");
+            return Err(error!(CL_INVALID_SAMPLER, "`{name}` is a sampler, and the device has none"));
+        }
+        let is_value = parameter.space == AddressSpace::Value;
+        require!(!(is_value && value.is_null()), CL_INVALID_ARG_VALUE, "the value of `{name}` is null");
+        require!(size == expected, CL_INVALID_ARG_SIZE, "`{} {name}` has {expected} bytes, not {size}", parameter.type_name);
+        let bytes = value.get(size).unwrap_or_default();
+        if is_value {
+            return Ok(Value::Bytes(bytes.to_vec()));
+        }
+        // SAFETY: the host passed this as a `cl_mem`.
+        let id = unsafe { Id::<Mem>::from_address(bytes.try_into().map_or(0, usize::from_ne_bytes)) };
+        let wants_pipe = parameter.qualifiers.contains(Qualifiers::PIPE);
+        if id.is_null() && !wants_pipe {
+            return Ok(Value::Address(0));
+        }
+        let object = id.get()?;
+        let context = &self.program.context;
+        require!(Arc::ptr_eq(&object.context, context), CL_INVALID_MEM_OBJECT, "`{name}` belongs to another context");
+        match &object.kind {
+            Kind::Pipe(pipe) if wants_pipe => pipe.check_fits(self.first(), parameter)?,
+            Kind::Buffer { .. } | Kind::SubBuffer { .. } if !wants_pipe => {}
+            _ => return Err(error!(CL_INVALID_MEM_OBJECT, "a pipe and a buffer cannot stand for each other in `{name}`")),
+        }
+        // Hosts set the argument before they fill such a buffer, so that it starts in the right memory.
+        if let (Some(location), Some(board)) = (parameter.locations.first(), context.only_board()) {
+            object.memory.place(board, Some(location))?;
+        }
+        Ok(Value::Mem(Arc::downgrade(&object)))
+    }
+
+    fn launch(&self, kernel: &runtime::Kernel, board: &Board, shape: &Shape) -> Result<Work> {
+        // A copy, because placing a buffer may run callbacks that set arguments.
+        let values = self.values.lock().clone();
+        let mut arguments = Vec::with_capacity(values.len());
+        for (value, parameter) in values.iter().zip(kernel.parameters()) {
+            let missing = |why| error!(CL_INVALID_KERNEL_ARGS, "`{}` of {kernel:?} {why}", parameter.name);
+            arguments.push(match value.as_ref().ok_or_else(|| missing("has not been set"))? {
+                Value::Bytes(bytes) => Argument::Bytes(bytes),
+                Value::Address(address) => Argument::Address(*address),
+                Value::Local(bytes) => Argument::Local(*bytes),
+                Value::Mem(object) => {
+                    let object = object.upgrade().ok_or_else(|| missing("has been released"))?;
+                    if let (Kind::Pipe(pipe), Some(name)) = (&object.kind, &parameter.host_pipe) {
+                        pipe.connect(board, kernel.program(), name)?;
+                    }
+                    Argument::Memory(object.memory.clone())
+                }
+            });
+        }
+        Ok(Work::Launch(kernel.bind(board, shape, arguments.into_iter())?))
+    }
+
+    fn enqueue(&self, command: &Command, kind: u32, shape: impl FnOnce(&runtime::Kernel) -> Result<Shape>) -> Result {
+        command.queue.context.require_same(&self.program.context, "the kernel")?;
+        let kernel = self.on(&command.queue.device);
+        let kernel = kernel.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the queue's device"))?;
+        command.submit(kind, self.launch(kernel, command.board(), &shape(kernel)?)?)
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.kernels.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// What the compiler recorded of a kernel, if its image is at hand.
+pub fn design(kernel: &runtime::Kernel) -> Option<(usize, &aoclsim_aocx::design::Kernel)> {
+    let kernels = &kernel.program().image()?.build.as_ref()?.design.kernels;
+    kernels.iter().enumerate().find(|(_, design)| design.name == kernel.name())
+}
+
+fn private_bytes(kernel: &runtime::Kernel) -> Option<u64> {
+    let footprint = kernel.program().image()?.build.as_ref()?.objects.first()?.footprints.get(design(kernel)?.0)?;
+    Some(footprint.private_per_item + footprint.private_per_group)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<u8>, code: Out<i32>) -> Id<Kernel> {
+    create("clCreateKernel", code, || {
+        let program = program.get()?;
+        Kernel::named(&program, &name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "the name is null"))?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCreateKernelsInProgram(program: Id<Program>, capacity: u32, kernels: Out<Id<Kernel>>, count: Out<u32>) -> i32 {
+    call("clCreateKernelsInProgram", || {
+        let program = program.get()?;
+        let executable = program.any_executable()?;
+        let mut total = executable.kernel_names().count();
+        if kernels.is_wanted() {
+            require!(capacity as usize >= total, CL_INVALID_VALUE, "the program has {total} kernels, but there is room for {capacity}");
+            // Those that differ between the devices are left out.
+            let made: Vec<_> = executable.kernel_names().filter_map(|name| Kernel::named(&program, name).ok()).collect();
+            total = made.len();
+            kernels.fill(total, made);
+        }
+        count.set(total as u32);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clCloneKernel(kernel: Id<Kernel>, code: Out<i32>) -> Id<Kernel> {
+    create("clCloneKernel", code, || {
+        let kernel = kernel.get()?;
+        let values = kernel.values.lock().clone();
+        Ok(Kernel::publish(kernel.program.clone(), kernel.built.clone(), values))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clRetainKernel(kernel: Id<Kernel>) -> i32 {
+    call("clRetainKernel", || kernel.retain())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clReleaseKernel(kernel: Id<Kernel>) -> i32 {
+    call("clReleaseKernel", || kernel.release().map(drop))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: u32, size: usize, value: In<u8>) -> i32 {
+    call("clSetKernelArg", || {
+        let kernel = kernel.get()?;
+        kernel.set(index, kernel.value_for(kernel.parameter(index)?, size, &value)?);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelInfo(kernel: Id<Kernel>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+    call("clGetKernelInfo", || {
+        let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
+        match name {
+            cl::CL_KERNEL_FUNCTION_NAME => reply.text(kernel.first().name()),
+            cl::CL_KERNEL_NUM_ARGS => reply.value(kernel.first().parameters().len() as u32),
+            cl::CL_KERNEL_REFERENCE_COUNT => reply.value(kernel.handle.references()),
+            cl::CL_KERNEL_CONTEXT => reply.id(kernel.program.context.id()),
+            cl::CL_KERNEL_PROGRAM => reply.id(kernel.program.id()),
+            cl::CL_KERNEL_ATTRIBUTES => reply.text(design(kernel.first()).map_or("", |(_, design)| &design.attributes)),
+            _ => Err(info::unknown(name)),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelArgInfo(
+    kernel: Id<Kernel>, index: u32, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>,
+) -> i32 {
+    call("clGetKernelArgInfo", || {
+        let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
+        let parameter = kernel.parameter(index)?;
+        match name {
+            cl::CL_KERNEL_ARG_NAME => reply.text(&parameter.name),
+            // The autodiscovery string cannot hold the space in `struct point`.
+            cl::CL_KERNEL_ARG_TYPE_NAME => {
+                let declared = design(kernel.first()).and_then(|(_, design)| design.args.get(index as usize));
+                reply.text(declared.map_or(&parameter.type_name, |declared| &declared.type_name))
+            }
+            cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.value(match parameter.space {
+                AddressSpace::Value => cl::CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                AddressSpace::Local => cl::CL_KERNEL_ARG_ADDRESS_LOCAL,
+                AddressSpace::Global => cl::CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                AddressSpace::Constant => cl::CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            }),
+            cl::CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.value(match parameter.access {
+                1 => cl::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                2 => cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                3 => cl::CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                _ => cl::CL_KERNEL_ARG_ACCESS_NONE,
+            }),
+            // The autodiscovery string uses OpenCL's own bits.
+            cl::CL_KERNEL_ARG_TYPE_QUALIFIER => reply.value(u64::from(parameter.qualifiers.bits())),
+            _ => Err(info::unknown(name)),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetKernelWorkGroupInfo(
+    kernel: Id<Kernel>, device: Id<Device>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>,
+) -> i32 {
+    call("clGetKernelWorkGroupInfo", || {
+        let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
+        let built = if device.is_null() { (kernel.built.len() == 1).then(|| kernel.first()) } else { kernel.on(&*device.get()?) };
+        let built = built.ok_or_else(|| error!(CL_INVALID_DEVICE, "name one of the devices that the kernel was built for"))?;
+        let limits = built.limits();
+        match name {
+            cl::CL_KERNEL_WORK_GROUP_SIZE => reply.value(limits.max_group),
+            cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => reply.list(&limits.required_group.unwrap_or_default()),
+            cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.value(PREFERRED_GROUP_MULTIPLE.min(limits.max_group)),
+            cl::CL_KERNEL_LOCAL_MEM_SIZE => {
+                let local = |value: &Option<Value>| if let Some(Value::Local(bytes)) = value { *bytes as u64 } else { 0 };
+                reply.value(kernel.values.lock().iter().map(local).fold(built.static_local_bytes(), u64::saturating_add))
+            }
+            cl::CL_KERNEL_PRIVATE_MEM_SIZE => reply.value(private_bytes(built).unwrap_or(0)),
+            _ => Err(info::unknown(name)),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueNDRangeKernel(
+    queue: Id<Queue>, kernel: Id<Kernel>, dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueNDRangeKernel", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        kernel.get()?.enqueue(&command, cl::CL_COMMAND_NDRANGE_KERNEL, |kernel| {
+            require!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "there are {dimensions} dimensions, not 1 to 3");
+            let [global, local, offset] = [&global, &local, &offset].map(|sizes| sizes.get(dimensions as usize));
+            let global = global.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null"))?;
+            Ok(Shape::new(global, local, offset, kernel.limits())?)
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueTask(queue: Id<Queue>, kernel: Id<Kernel>, count: u32, waits: WaitList, event: EventOut) -> i32 {
+    call("clEnqueueTask", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        kernel.get()?.enqueue(&command, cl::CL_COMMAND_TASK, |kernel| Ok(Shape::new(&[1], Some(&[1]), None, kernel.limits())?))
+    })
+}

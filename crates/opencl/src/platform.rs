@@ -1,0 +1,161 @@
+//! The one platform, and the boards of this process.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use aoclsim_mmd::SimBoard;
+use aoclsim_runtime::Board;
+use aoclsim_runtime::raw::{Client, Scheduler};
+use aoclsim_settings::{RELEASE, Settings};
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use crate::abi::{In, Opaque, Out};
+use crate::device::Device;
+use crate::error::{Result, call, create, error, require};
+use crate::handle::{Handle, Id, Object, object, publish_for_good};
+use crate::info::{self, Reply};
+use crate::vendor;
+
+/// Hosts search the name for that of the vendor's SDK, its emulator, or its predecessor.
+const NAME: &str =
+    "aoclsim: Intel(R) FPGA SDK for OpenCL(TM), Intel(R) FPGA Emulation Platform for OpenCL(TM), Altera SDK for OpenCL";
+
+pub const VENDOR: &str = "aoclsim";
+pub const PROFILE: &str = "FULL_PROFILE";
+
+/// Rises in a forked child, whose inherited objects refer to its parent's boards.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
+    extern "C" fn forked() {
+        GENERATION.fetch_add(1, Ordering::Relaxed);
+    }
+    // SAFETY: the handler touches only an atomic, and this library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(forked)) };
+    aoclsim_settings::init_logging();
+    let settings = aoclsim_settings::get().inspect_err(|error| tracing::error!("{error}")).ok();
+    let devices = (0..settings.map_or(0, |settings| settings.boards as usize)).map(Device::new).collect();
+    let settings = settings.cloned().unwrap_or_default();
+    publish_for_good(|handle| Platform { handle, settings, devices, machine: Mutex::default() })
+});
+
+pub struct Platform {
+    handle: Handle,
+    pub settings: Settings,
+    /// Empty if the environment's settings make no sense.
+    pub devices: Vec<Arc<Device>>,
+    machine: Mutex<Option<&'static Machine>>,
+}
+object!(Platform, CL_INVALID_PLATFORM, "platform");
+
+/// The boards of one process. Each is opened when first needed and then stays open, as a card stays in its slot.
+struct Machine {
+    generation: u32,
+    scheduler: Scheduler,
+    boards: Vec<OnceLock<Result<Board>>>,
+}
+
+pub fn generation() -> u32 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+pub fn get() -> &'static Platform {
+    &PLATFORM
+}
+
+/// A null platform means this one.
+pub fn check(platform: Id<Platform>) -> Result {
+    if platform.is_null() { Ok(()) } else { platform.get().map(drop) }
+}
+
+pub fn version() -> String {
+    format!("OpenCL 1.2 aoclsim {RELEASE}")
+}
+
+impl Platform {
+    pub fn board(&self, index: usize) -> Result<Board> {
+        let machine = self.machine();
+        let open = || -> aoclsim_runtime::Result<Board> {
+            let mmd = SimBoard::open(&aoclsim_mmd::board_names()?[index])?;
+            Board::on_scheduler(&machine.scheduler, Arc::new(mmd), &self.settings)
+        };
+        let logged = |cause| {
+            tracing::error!("cannot open board {index}: {cause}");
+            error!(CL_DEVICE_NOT_AVAILABLE, "{cause}")
+        };
+        machine.boards[index].get_or_init(|| open().map_err(logged)).clone()
+    }
+
+    fn machine(&self) -> &'static Machine {
+        let mut machine = self.machine.lock();
+        // A parent's machine is never dropped: that would close the parent's boards.
+        machine.take_if(|machine| machine.generation != generation());
+        machine.get_or_insert_with(|| {
+            Box::leak(Box::new(Machine {
+                generation: generation(),
+                scheduler: Scheduler::new(Client::C, self.settings.deadlock_timeout),
+                boards: self.devices.iter().map(|_| OnceLock::new()).collect(),
+            }))
+        })
+    }
+}
+
+/// Checks and answers the arguments by which a host asks for a list of handles.
+pub fn list_ids<T>(ids: &[Id<T>], capacity: u32, out: &Out<Id<T>>, count: &Out<u32>) -> Result {
+    require!(capacity > 0 || !out.is_wanted(), CL_INVALID_VALUE, "the list has room for no entry");
+    require!(out.is_wanted() || count.is_wanted(), CL_INVALID_VALUE, "both results are null");
+    out.fill(capacity as usize, ids.iter().copied());
+    count.set(ids.len() as u32);
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetPlatformIDs(capacity: u32, platforms: Out<Id<Platform>>, count: Out<u32>) -> i32 {
+    call("clGetPlatformIDs", || list_ids(&[get().id()], capacity, &platforms, &count))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clIcdGetPlatformIDsKHR(capacity: u32, platforms: Out<Id<Platform>>, count: Out<u32>) -> i32 {
+    clGetPlatformIDs(capacity, platforms, count)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetPlatformInfo(platform: Id<Platform>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+    call("clGetPlatformInfo", || {
+        check(platform)?;
+        let reply = Reply { capacity, value, size };
+        match name {
+            cl::CL_PLATFORM_PROFILE => reply.text(PROFILE),
+            cl::CL_PLATFORM_VERSION => reply.text(version()),
+            cl::CL_PLATFORM_NAME => reply.text(get().settings.platform_name.as_deref().unwrap_or(NAME)),
+            cl::CL_PLATFORM_VENDOR => reply.text(VENDOR),
+            cl::CL_PLATFORM_EXTENSIONS => reply.text("cl_khr_icd"),
+            cl::CL_PLATFORM_ICD_SUFFIX_KHR => reply.text("AOCLSIM"),
+            _ => Err(info::unknown(name)),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetExtensionFunctionAddress(name: In<u8>) -> Opaque {
+    name.text().map(|name| vendor::function(&name)).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clGetExtensionFunctionAddressForPlatform(platform: Id<Platform>, name: In<u8>) -> Opaque {
+    create("clGetExtensionFunctionAddressForPlatform", Out::NOWHERE, || {
+        platform.get().map(|_| clGetExtensionFunctionAddress(name))
+    })
+}
+
+/// The compiler is a process of its own, which ends with each build.
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadCompiler() -> i32 {
+    cl::CL_SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clUnloadPlatformCompiler(platform: Id<Platform>) -> i32 {
+    call("clUnloadPlatformCompiler", || platform.get().map(drop))
+}

@@ -1,0 +1,167 @@
+//! Reading, writing, copying, filling and migrating buffers.
+
+use aoclsim_runtime::raw::{HostPointer, Rows, Work};
+use opencl_sys as cl;
+
+use crate::abi::{In, Opaque};
+use crate::error::{Result, call, error, require};
+use crate::handle::Id;
+use crate::memory::Mem;
+use crate::queue::{Command, EventOut, Queue, WaitList};
+use crate::rect::{self, Side};
+
+/// The size of the largest type, a `long16`.
+const LARGEST_PATTERN: usize = 128;
+
+pub fn host_pointer(pointer: Opaque) -> Result<HostPointer> {
+    require!(!pointer.is_null(), CL_INVALID_VALUE, "the host pointer is null");
+    Ok(HostPointer(pointer.0.cast()))
+}
+
+pub fn fill_pattern(pattern: &In<u8>, bytes: usize, offset: usize, size: usize) -> Result<Vec<u8>> {
+    require!(bytes.is_power_of_two() && bytes <= LARGEST_PATTERN, CL_INVALID_VALUE, "a pattern cannot have {bytes} bytes");
+    require!((offset | size).is_multiple_of(bytes), CL_INVALID_VALUE, "the offset and size are not whole patterns");
+    Ok(pattern.get(bytes).ok_or_else(|| error!(CL_INVALID_VALUE, "the pattern is null"))?.to_vec())
+}
+
+fn read(command: &Command, kind: u32, from: &Mem, to: Opaque, rows: Rows) -> Result {
+    rect::require_within(from, rows.size, rows.from)?;
+    let work = Work::Read { from: from.memory.clone(), to: host_pointer(to)?, rows };
+    from.require_host_access(true, false)?;
+    command.submit(kind, work)
+}
+
+fn write(command: &Command, kind: u32, from: Opaque, to: &Mem, rows: Rows) -> Result {
+    rect::require_within(to, rows.size, rows.to)?;
+    let work = Work::Write { from: host_pointer(from)?, to: to.memory.clone(), rows };
+    to.require_host_access(false, true)?;
+    command.submit(kind, work)
+}
+
+fn copy(command: &Command, kind: u32, from: &Mem, to: &Mem, rows: Rows) -> Result {
+    require!(rows.size[0] > 0, CL_INVALID_VALUE, "there is nothing to copy");
+    rect::require_within(from, rows.size, rows.from)?;
+    rect::require_within(to, rows.size, rows.to)?;
+    let ((from_root, from_origin), (to_root, to_origin)) = (from.root(), to.root());
+    let overlaps = std::ptr::eq(from_root, to_root) && rect::overlaps(&rows, from_origin, to_origin);
+    require!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+    command.submit(kind, Work::Copy { from: from.memory.clone(), to: to.memory.clone(), rows })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueReadBuffer(
+    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, offset: usize, size: usize, to: Opaque,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueReadBuffer", || {
+        let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
+        let from = Mem::buffer(buffer, &command.queue.context)?;
+        read(&command, cl::CL_COMMAND_READ_BUFFER, &from, to, Rows::linear(offset, 0, size))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueWriteBuffer(
+    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, offset: usize, size: usize, from: Opaque,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueWriteBuffer", || {
+        let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
+        let to = Mem::buffer(buffer, &command.queue.context)?;
+        write(&command, cl::CL_COMMAND_WRITE_BUFFER, from, &to, Rows::linear(0, offset, size))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueCopyBuffer(
+    queue: Id<Queue>, from: Id<Mem>, to: Id<Mem>, from_offset: usize, to_offset: usize, size: usize,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueCopyBuffer", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        let (from, to) = (Mem::buffer(from, &command.queue.context)?, Mem::buffer(to, &command.queue.context)?);
+        copy(&command, cl::CL_COMMAND_COPY_BUFFER, &from, &to, Rows::linear(from_offset, to_offset, size))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueReadBufferRect(
+    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, buffer_origin: In<usize>, host_origin: In<usize>, region: In<usize>,
+    buffer_row: usize, buffer_slice: usize, host_row: usize, host_slice: usize, to: Opaque,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueReadBufferRect", || {
+        let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
+        let from = Mem::buffer(buffer, &command.queue.context)?;
+        let rows = rect::rows(&region, Side(buffer_origin, buffer_row, buffer_slice), Side(host_origin, host_row, host_slice))?;
+        read(&command, cl::CL_COMMAND_READ_BUFFER_RECT, &from, to, rows)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueWriteBufferRect(
+    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, buffer_origin: In<usize>, host_origin: In<usize>, region: In<usize>,
+    buffer_row: usize, buffer_slice: usize, host_row: usize, host_slice: usize, from: Opaque,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueWriteBufferRect", || {
+        let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
+        let to = Mem::buffer(buffer, &command.queue.context)?;
+        let rows = rect::rows(&region, Side(host_origin, host_row, host_slice), Side(buffer_origin, buffer_row, buffer_slice))?;
+        write(&command, cl::CL_COMMAND_WRITE_BUFFER_RECT, from, &to, rows)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueCopyBufferRect(
+    queue: Id<Queue>, from: Id<Mem>, to: Id<Mem>, from_origin: In<usize>, to_origin: In<usize>, region: In<usize>,
+    from_row: usize, from_slice: usize, to_row: usize, to_slice: usize,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueCopyBufferRect", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        let (from, to) = (Mem::buffer(from, &command.queue.context)?, Mem::buffer(to, &command.queue.context)?);
+        let rows = rect::rows(&region, Side(from_origin, from_row, from_slice), Side(to_origin, to_row, to_slice))?;
+        let alike = rows.from.row == rows.to.row || rows.from.slice == rows.to.slice;
+        require!(alike || !std::ptr::eq(&*from, &*to), CL_INVALID_VALUE, "within one buffer, both pitches may not differ");
+        copy(&command, cl::CL_COMMAND_COPY_BUFFER_RECT, &from, &to, rows)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueFillBuffer(
+    queue: Id<Queue>, buffer: Id<Mem>, pattern: In<u8>, pattern_size: usize, offset: usize, size: usize,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueFillBuffer", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        let to = Mem::buffer(buffer, &command.queue.context)?;
+        let (range, pattern) = (to.range(offset, size)?, fill_pattern(&pattern, pattern_size, offset, size)?);
+        command.submit(cl::CL_COMMAND_FILL_BUFFER, Work::Fill { to: to.memory.clone(), range, pattern })
+    })
+}
+
+pub fn check_migration_flags(flags: u64) -> Result {
+    let known = cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    require!(flags & !known == 0, CL_INVALID_VALUE, "{flags:#x} is not a set of migration flags");
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn clEnqueueMigrateMemObjects(
+    queue: Id<Queue>, object_count: u32, objects: In<Id<Mem>>, flags: u64,
+    count: u32, waits: WaitList, event: EventOut,
+) -> i32 {
+    call("clEnqueueMigrateMemObjects", || {
+        let command = Command::new(queue, count, &waits, event)?;
+        let memory = |&object| Mem::buffer(object, &command.queue.context).map(|buffer| buffer.memory.clone());
+        let memories = objects.required(object_count, "memory objects")?.iter().map(memory).collect::<Result<_>>()?;
+        check_migration_flags(flags)?;
+        // The host sees a buffer only through transfers and maps, so there is nowhere on the host to move it to.
+        let work = match flags & cl::CL_MIGRATE_MEM_OBJECT_HOST {
+            0 => Work::Migrate { memories, discard: flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 },
+            _ => Work::Nothing,
+        };
+        command.submit(cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, work)
+    })
+}

@@ -1,0 +1,141 @@
+//! The host's end of a pipe to or from a kernel.
+
+use std::sync::Arc;
+
+use aoclsim_mmd::Direction;
+use parking_lot::Mutex;
+
+use crate::link::Link;
+use crate::{Board, Error, Program, Result};
+
+/// A stream of packets over an MMD host channel. It can be written before it is connected to a kernel.
+pub struct HostPipe {
+    shared: Arc<Shared>,
+    capacity: usize,
+    packet_bytes: usize,
+    direction: Direction,
+    /// The board, and how many designs it had held when the channel was opened.
+    connection: Mutex<Option<(Board, u64)>>,
+}
+
+/// What the scheduler sees of a pipe.
+#[derive(Default)]
+pub(crate) struct Shared(Mutex<Stream>);
+
+#[derive(Default)]
+struct Stream {
+    channel: Option<(Arc<Link>, i32)>,
+    /// Written, but not yet taken by the board.
+    backlog: Vec<u8>,
+}
+
+impl Stream {
+    /// Returns whether the board took anything.
+    fn feed(&mut self) -> Result<bool> {
+        let Some((link, channel)) = self.channel.as_ref().filter(|_| !self.backlog.is_empty()) else { return Ok(false) };
+        let taken = link.mmd.write_channel(*channel, &self.backlog)?;
+        self.backlog.drain(..taken);
+        Ok(taken > 0)
+    }
+}
+
+impl Shared {
+    pub fn feed(&self) -> bool {
+        self.0.lock().feed().unwrap_or(false)
+    }
+}
+
+impl HostPipe {
+    pub fn new(capacity: usize, packet_bytes: usize, to_device: bool) -> Self {
+        let direction = if to_device { Direction::ToDevice } else { Direction::ToHost };
+        Self { shared: Arc::default(), capacity, packet_bytes, direction, connection: Mutex::default() }
+    }
+
+    /// Loads `program` if need be, and opens its host channel of this name unless that is open.
+    pub fn connect(&self, board: &Board, program: &Program, name: &str) -> Result<()> {
+        if !program.is(&board.loaded()) {
+            board.program_now(program)?;
+        }
+        let mut connection = self.connection.lock();
+        if connection.as_ref().is_some_and(|(other, _)| other.index() != board.index()) {
+            return Err(Error::Usage(format!("the pipe for `{name}` is already connected to another board")));
+        }
+        let driver = &mut board.scheduler().enter().drivers[board.index()];
+        if connection.as_ref().is_none_or(|(_, designs)| *designs != driver.designs) {
+            let mut stream = self.shared.0.lock();
+            stream.channel = Some((driver.link.clone(), board.mmd().open_channel(name, self.capacity, self.direction)?));
+            *connection = Some((board.clone(), driver.designs));
+            driver.pipes.retain(|pipe| pipe.strong_count() > 0);
+            driver.pipes.push(Arc::downgrade(&self.shared));
+            stream.feed()?;
+        }
+        Ok(())
+    }
+
+    /// Takes up to `bytes` of whole packets.
+    pub fn read(&self, bytes: usize) -> Result<Vec<u8>> {
+        let mut data = vec![0; bytes];
+        let taken = self.with_patience(|stream| match &stream.channel {
+            Some((link, channel)) => Ok(link.mmd.read_channel(*channel, &mut data)?),
+            None => Ok(0),
+        })?;
+        data.truncate(taken);
+        Ok(data)
+    }
+
+    /// Writes one packet, unless the pipe is full.
+    pub fn try_write(&self, packet: &[u8]) -> Result<bool> {
+        let written = self.with_patience(|stream| {
+            stream.feed()?;
+            match &stream.channel {
+                Some((link, channel)) if stream.backlog.is_empty() => Ok(link.mmd.write_channel(*channel, packet)?),
+                None if stream.backlog.len() + self.packet_bytes <= self.capacity => {
+                    stream.backlog.extend(packet);
+                    Ok(packet.len())
+                }
+                _ => Ok(0),
+            }
+        })?;
+        Ok(written > 0)
+    }
+
+    /// How many bytes [`Self::write`] may be given.
+    pub fn room(&self) -> Result<usize> {
+        self.with_patience(|stream| stream.feed().map(|_| self.capacity.saturating_sub(stream.backlog.len())))
+    }
+
+    /// Writes whole packets. Those that the board has no room for follow as the host waits.
+    pub fn write(&self, packets: &[u8]) -> Result<()> {
+        let moved = self.with_patience(|stream| {
+            stream.backlog.extend(packets);
+            stream.feed().map(|_| 1)
+        });
+        moved.map(drop)
+    }
+
+    /// Runs `attempt`, and if that moves nothing, lets a little simulated time pass and runs it once more.
+    fn with_patience(&self, mut attempt: impl FnMut(&mut Stream) -> Result<usize>) -> Result<usize> {
+        let mut moved = attempt(&mut self.shared.0.lock())?;
+        let Some((board, _)) = self.connection.lock().clone() else { return Ok(moved) };
+        if moved == 0 {
+            board.scheduler().poll_board(board.index());
+            moved = attempt(&mut self.shared.0.lock())?;
+        }
+        if moved > 0 {
+            board.scheduler().note_activity();
+        }
+        Ok(moved)
+    }
+}
+
+impl Drop for HostPipe {
+    fn drop(&mut self) {
+        if let Some((board, designs)) = self.connection.get_mut()
+            && board.scheduler().lock().drivers[board.index()].designs == *designs
+            && let Some((link, channel)) = self.shared.0.lock().channel.take()
+            && let Err(error) = link.mmd.close_channel(channel)
+        {
+            tracing::debug!("{error}");
+        }
+    }
+}
