@@ -119,6 +119,11 @@ pub extern "C" fn clGetProfileInfoIntelFPGA(event: Id<Event>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn clGetProfileInfoAltera(event: Id<Event>) -> i32 {
+    clGetProfileInfoIntelFPGA(event)
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn clGetProfileDataDeviceIntelFPGA(
     device: Id<Device>, program: Id<Program>, _enqueued: u32, _autorun: u32, _clear: u32,
     _capacity: usize, _value: Out<u8>, _size: Out<usize>, code: Out<i32>,

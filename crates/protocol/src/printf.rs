@@ -3,6 +3,10 @@
 //! A kernel that prints takes two more arguments: the buffer's address and its size as a `u32`. A record is the `u32`
 //! id of its format, then every element of every value, each aligned to its own size.
 
+mod render;
+
+pub use render::Strings;
+
 /// The size of the buffer that Intel's runtime passes.
 pub const BUFFER_BYTES: u32 = 65536;
 

@@ -5,15 +5,18 @@ use std::fmt;
 use aoclsim_protocol::autodiscovery::{self, AddressSpace, Qualifiers};
 use aoclsim_protocol::csr::ALLOCATION_GRANULE;
 use aoclsim_protocol::invocation::Invocation;
-use aoclsim_protocol::printf::BUFFER_ARGUMENTS;
+use aoclsim_protocol::printf::{self, BUFFER_ARGUMENTS};
 
 use crate::memory::{Access, Memory};
 use crate::range::{Limits, MAX_WORK_GROUP_SIZE, Shape};
 use crate::work::Launch;
-use crate::{Board, Error, Program, Result, printf};
+use crate::{Board, Error, Program, Result};
 
 /// The most that a launch's `__local` arguments may ask for together.
 pub const LOCAL_MEMORY_BYTES: u64 = 1 << 20;
+
+/// The size of the buffer that each kernel prints into: the least that OpenCL allows a full-profile device.
+pub const PRINTF_BUFFER_BYTES: u32 = 1 << 20;
 
 /// A kernel of a [`Program`]. It holds no arguments, so threads can share it.
 #[derive(Clone)]
@@ -51,7 +54,7 @@ impl Interface {
             takes_offset: kernel.uses_global_offset,
             lanes: kernel.vector_lanes.max(1) as usize,
         };
-        Self { limits, strings: printf::Strings::new(&kernel.printf_formats) }
+        Self { limits, strings: printf::Strings::new(kernel.printf_formats.iter().map(|format| (format.id, format.text.clone()))) }
     }
 }
 

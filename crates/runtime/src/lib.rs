@@ -37,7 +37,6 @@ mod kernel;
 mod link;
 mod memory;
 mod options;
-mod printf;
 mod program;
 mod queue;
 mod range;
@@ -72,9 +71,8 @@ pub mod rust {
 pub mod raw {
     pub use crate::heap::Placing;
     pub use crate::host_pipe::HostPipe;
-    pub use crate::kernel::{Argument, LOCAL_MEMORY_BYTES};
+    pub use crate::kernel::{Argument, LOCAL_MEMORY_BYTES, PRINTF_BUFFER_BYTES};
     pub use crate::memory::{HostPointer, Memory};
-    pub use crate::printf::BUFFER_BYTES as PRINTF_BUFFER_BYTES;
     pub use crate::range::{Limits, MAX_WORK_GROUP_SIZE, Shape};
     pub use crate::scheduler::{Client, Order, Scheduler};
     pub use crate::work::{Launch, Pitched, Rows, Work};

@@ -8,12 +8,13 @@ use aoclsim_mmd::{Completion, Op};
 use aoclsim_protocol::csr;
 
 use super::{Client, Slot, State};
+use crate::kernel::PRINTF_BUFFER_BYTES;
 use crate::link::{Link, News};
 use crate::heap::{Allocation, Heap, Placing};
 use crate::memory::Access;
 use crate::registers::{Block, Registers};
 use crate::work::Work;
-use crate::{Error, Kernel, Program, Result, Status, host_pipe, printf};
+use crate::{Error, Kernel, Program, Result, Status, host_pipe};
 
 /// A fill is sent as writes of at most this size.
 const FILL_BYTES: usize = 8 << 20;
@@ -245,10 +246,10 @@ impl State {
         if launch.kernel.prints() {
             let buffer = match state.printf_buffer.take() {
                 Some(buffer) => buffer,
-                None => Allocation::new(&driver.link, printf::BUFFER_BYTES as usize, &Placing::default(), None)?,
+                None => Allocation::new(&driver.link, PRINTF_BUFFER_BYTES as usize, &Placing::default(), None)?,
             };
             let address = state.printf_buffer.insert(buffer).address();
-            with_printf = [&launch.arguments[..], &address.to_le_bytes(), &printf::BUFFER_BYTES.to_le_bytes()].concat();
+            with_printf = [&launch.arguments[..], &address.to_le_bytes(), &PRINTF_BUFFER_BYTES.to_le_bytes()].concat();
         }
         if let Some(simulation) = driver.link.simulation().filter(|_| !launch.local_sizes.is_empty()) {
             simulation.declare_local_sizes(state.block.address, &launch.local_sizes)?;
@@ -365,7 +366,7 @@ impl State {
         let driver = &mut self.drivers[board];
         let state = &driver.kernels[kernel];
         let (Some(buffer), Some(&slot)) = (&state.printf_buffer, state.started.front()) else { return Ok(()) };
-        let mut records = vec![0; driver.registers.printed_bytes(&state.block)?.min(printf::BUFFER_BYTES) as usize];
+        let mut records = vec![0; driver.registers.printed_bytes(&state.block)?.min(PRINTF_BUFFER_BYTES) as usize];
         if records.is_empty() {
             return Ok(());
         }

@@ -3,22 +3,18 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 
-use aoclsim_protocol::autodiscovery::PrintfFormat;
-use aoclsim_protocol::printf::{Conversion, Format, Length, Piece};
-
-/// The size of the buffer that each kernel prints into: the least that OpenCL allows a full-profile device.
-pub const BUFFER_BYTES: u32 = 1 << 20;
+use super::{Conversion, Format, Length, Piece};
 
 /// Wider fields are cut to this, so that a format cannot exhaust the host's memory.
 const WIDEST_FIELD: usize = 1 << 16;
 
 /// A kernel's strings by id, each parsed if it is a valid format.
 #[derive(Debug, Default)]
-pub(crate) struct Strings(HashMap<u32, (String, Option<Format>)>);
+pub struct Strings(HashMap<u32, (String, Option<Format>)>);
 
 impl Strings {
-    pub fn new(strings: &[PrintfFormat]) -> Self {
-        Self(strings.iter().map(|string| (string.id, (string.text.clone(), Format::parse(&string.text).ok()))).collect())
+    pub fn new(strings: impl IntoIterator<Item = (u32, String)>) -> Self {
+        Self(strings.into_iter().map(|(id, text)| (id, (text.clone(), Format::parse(&text).ok()))).collect())
     }
 
     /// Appends the text of `records` to `out`. Returns `None` at a damaged record, keeping the text before it.
@@ -168,9 +164,9 @@ mod tests {
     }
 
     fn text(format_string: &str, records: &[u8]) -> Option<String> {
-        let strings = [(0, format_string), (1, "word")].map(|(id, text)| PrintfFormat { id, text: text.into() });
+        let strings = [(0, format_string), (1, "word")].map(|(id, text)| (id, text.to_owned()));
         let mut out = Vec::new();
-        Strings::new(&strings).format(records, &mut out).map(|()| String::from_utf8_lossy(&out).into())
+        Strings::new(strings).format(records, &mut out).map(|()| String::from_utf8_lossy(&out).into())
     }
 
     #[test]
