@@ -86,7 +86,11 @@ fn new(
         match name {
             cl::CL_CONTEXT_PLATFORM => {
                 // Only one address is right, so there is no need to follow any other.
-                require!(value as usize == Id::<Platform>::address(platform::get().id()), CL_INVALID_PLATFORM, "CL_CONTEXT_PLATFORM is not this platform");
+                require!(
+                    value as usize == Id::<Platform>::address(platform::get().id()),
+                    CL_INVALID_PLATFORM,
+                    "CL_CONTEXT_PLATFORM is not this platform"
+                );
             }
             cl::CL_CONTEXT_INTEROP_USER_SYNC => {
                 require!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is {value}");
@@ -159,7 +163,13 @@ pub extern "C" fn clReleaseContext(context: Id<Context>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetContextInfo(context: Id<Context>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetContextInfo(
+    context: Id<Context>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetContextInfo", || {
         let (context, reply) = (context.get()?, Reply { capacity, value, size });
         match name {
@@ -173,7 +183,11 @@ pub extern "C" fn clGetContextInfo(context: Id<Context>, name: u32, capacity: us
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clSetContextDestructorCallback(context: Id<Context>, callback: Option<Destructor>, user_data: Opaque) -> i32 {
+pub extern "C" fn clSetContextDestructorCallback(
+    context: Id<Context>,
+    callback: Option<Destructor>,
+    user_data: Opaque,
+) -> i32 {
     call("clSetContextDestructorCallback", || {
         let context = context.get()?;
         let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;

@@ -58,19 +58,34 @@ fn device_type() -> u64 {
 pub fn of_type(types: u64) -> Result<&'static [Arc<Device>]> {
     let known = (cl::CL_DEVICE_TYPE_CUSTOM << 1) - 1;
     let all = [cl::CL_DEVICE_TYPE_ALL, u64::MAX].contains(&types);
-    require!(all || (types != 0 && types & !known == 0), CL_INVALID_DEVICE_TYPE, "{types:#x} is not a set of device types");
+    require!(
+        all || (types != 0 && types & !known == 0),
+        CL_INVALID_DEVICE_TYPE,
+        "{types:#x} is not a set of device types"
+    );
     let devices = &platform::get().devices;
-    let count = if types & device_type() != 0 { devices.len() } else { usize::from(types & cl::CL_DEVICE_TYPE_DEFAULT != 0) };
+    let count =
+        if types & device_type() != 0 { devices.len() } else { usize::from(types & cl::CL_DEVICE_TYPE_DEFAULT != 0) };
     Ok(&devices[..count.min(devices.len())])
 }
 
 pub fn require_found(devices: &[Arc<Device>]) -> Result {
-    require!(!devices.is_empty(), CL_DEVICE_NOT_FOUND, "no device has that type; `aoclsim run --device-type` sets the boards'");
+    require!(
+        !devices.is_empty(),
+        CL_DEVICE_NOT_FOUND,
+        "no device has that type; `aoclsim run --device-type` sets the boards'"
+    );
     Ok(())
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetDeviceIDs(platform: Id<Platform>, types: u64, capacity: u32, devices: Out<Id<Device>>, count: Out<u32>) -> i32 {
+pub extern "C" fn clGetDeviceIDs(
+    platform: Id<Platform>,
+    types: u64,
+    capacity: u32,
+    devices: Out<Id<Device>>,
+    count: Out<u32>,
+) -> i32 {
     call("clGetDeviceIDs", || {
         platform::check(platform)?;
         let found = of_type(types)?;
@@ -80,7 +95,13 @@ pub extern "C" fn clGetDeviceIDs(platform: Id<Platform>, types: u64, capacity: u
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetDeviceInfo(device: Id<Device>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetDeviceInfo(
+    device: Id<Device>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetDeviceInfo", || describe(&*device.get()?, name, &Reply { capacity, value, size }))
 }
 
@@ -91,7 +112,9 @@ fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
         cl::CL_DEVICE_TYPE => reply.value(device_type()),
         cl::CL_DEVICE_PLATFORM => reply.id(platform::get().id()),
         // Hosts take what precedes the colon for the board's name.
-        cl::CL_DEVICE_NAME => description().and_then(|board| reply.text(format!("{} : {}", board.name, board.description))),
+        cl::CL_DEVICE_NAME => {
+            description().and_then(|board| reply.text(format!("{} : {}", board.name, board.description)))
+        }
         cl::CL_DEVICE_VENDOR => reply.text(platform::VENDOR),
         cl::CL_DEVICE_VENDOR_ID => reply.value(VENDOR_ID),
         cl::CL_DEVICE_PROFILE => reply.text(platform::PROFILE),
@@ -142,10 +165,14 @@ fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
         // Caches belong to a kernel's load units.
         cl::CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.value(cl::CL_NONE),
         cl::CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.value(0u64),
-        cl::CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.value(description()?.memories.first().map_or(0, |memory| memory.word_bytes)),
+        cl::CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => {
+            reply.value(description()?.memories.first().map_or(0, |memory| memory.word_bytes))
+        }
         cl::CL_DEVICE_LOCAL_MEM_TYPE => reply.value(cl::CL_LOCAL),
         cl::CL_DEVICE_LOCAL_MEM_SIZE => reply.value(LOCAL_MEMORY_BYTES),
-        cl::CL_DEVICE_HOST_UNIFIED_MEMORY => reply.flag(description()?.memories.iter().all(|memory| memory.shared_with_host)),
+        cl::CL_DEVICE_HOST_UNIFIED_MEMORY => {
+            reply.flag(description()?.memories.iter().all(|memory| memory.shared_with_host))
+        }
         cl::CL_DEVICE_SVM_CAPABILITIES => reply.value(cl::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
         cl::CL_DEVICE_MAX_PIPE_ARGS => reply.value(pipe::MAX_ARGUMENTS),
         cl::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => reply.value(1u32),

@@ -44,7 +44,11 @@ impl Event {
     /// The times of a profiled command that has completed.
     pub fn report(&self) -> Result<&runtime::Report> {
         let profiled = self.queue.as_ref().is_some_and(|queue| queue.properties & cl::CL_QUEUE_PROFILING_ENABLE != 0);
-        require!(profiled, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE");
+        require!(
+            profiled,
+            CL_PROFILING_INFO_NOT_AVAILABLE,
+            "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE"
+        );
         self.inner.poll();
         let report = self.inner.outcome().and_then(Result::ok);
         report.ok_or_else(|| error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the command has not completed"))
@@ -87,7 +91,13 @@ pub extern "C" fn clWaitForEvents(count: u32, events: WaitList) -> i32 {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetEventInfo(event: Id<Event>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetEventInfo(
+    event: Id<Event>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetEventInfo", || {
         let (event, reply) = (event.get()?, Reply { capacity, value, size });
         match name {
@@ -102,7 +112,13 @@ pub extern "C" fn clGetEventInfo(event: Id<Event>, name: u32, capacity: usize, v
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetEventProfilingInfo(event: Id<Event>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetEventProfilingInfo(
+    event: Id<Event>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetEventProfilingInfo", || {
         let event = event.get()?;
         let report = event.report()?;

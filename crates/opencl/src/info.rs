@@ -45,7 +45,11 @@ impl Reply {
     pub fn announce(&self, bytes: usize) -> Result {
         self.size.set(bytes);
         let capacity = self.capacity;
-        require!(!self.value.is_wanted() || capacity >= bytes, CL_INVALID_VALUE, "the answer has {bytes} bytes, but there is room for {capacity}");
+        require!(
+            !self.value.is_wanted() || capacity >= bytes,
+            CL_INVALID_VALUE,
+            "the answer has {bytes} bytes, but there is room for {capacity}"
+        );
         Ok(())
     }
 }

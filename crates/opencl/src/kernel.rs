@@ -40,7 +40,11 @@ pub enum Value {
 }
 
 impl Kernel {
-    fn publish(program: Arc<Program>, built: Vec<(Arc<Device>, runtime::Kernel)>, values: Vec<Option<Value>>) -> Id<Self> {
+    fn publish(
+        program: Arc<Program>,
+        built: Vec<(Arc<Device>, runtime::Kernel)>,
+        values: Vec<Option<Value>>,
+    ) -> Id<Self> {
         program.kernels.fetch_add(1, Ordering::Relaxed);
         publish(|handle| Self { handle, program, built, values: Mutex::new(values) }).id()
     }
@@ -51,7 +55,8 @@ impl Kernel {
         for target in &program.targets {
             let Some(executable) = target.executable() else { continue };
             let same = executable.kernel(name).ok().filter(|kernel| kernel.parameters() == first.parameters());
-            let kernel = same.ok_or_else(|| error!(CL_INVALID_KERNEL_DEFINITION, "`{name}` is not the same on every device"))?;
+            let kernel =
+                same.ok_or_else(|| error!(CL_INVALID_KERNEL_DEFINITION, "`{name}` is not the same on every device"))?;
             built.push((target.device.clone(), kernel));
         }
         Ok(Self::publish(program.clone(), built, vec![None; first.parameters().len()]))
@@ -67,7 +72,10 @@ impl Kernel {
 
     pub fn parameter(&self, index: u32) -> Result<&autodiscovery::Arg> {
         let kernel = self.first();
-        kernel.parameters().get(index as usize).ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "{kernel:?} has no argument {index}"))
+        kernel
+            .parameters()
+            .get(index as usize)
+            .ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "{kernel:?} has no argument {index}"))
     }
 
     pub fn set(&self, index: u32, value: Value) {
@@ -87,7 +95,12 @@ impl Kernel {
         }
         let is_value = parameter.space == AddressSpace::Value;
         require!(!(is_value && value.is_null()), CL_INVALID_ARG_VALUE, "the value of `{name}` is null");
-        require!(size == expected, CL_INVALID_ARG_SIZE, "`{} {name}` has {expected} bytes, not {size}", parameter.type_name);
+        require!(
+            size == expected,
+            CL_INVALID_ARG_SIZE,
+            "`{} {name}` has {expected} bytes, not {size}",
+            parameter.type_name
+        );
         let bytes = value.get(size).unwrap_or_default();
         if is_value {
             return Ok(Value::Bytes(bytes.to_vec()));
@@ -104,7 +117,12 @@ impl Kernel {
         match &object.kind {
             Kind::Pipe(pipe) if wants_pipe => pipe.check_fits(self.first(), parameter)?,
             Kind::Buffer { .. } | Kind::SubBuffer { .. } if !wants_pipe => {}
-            _ => return Err(error!(CL_INVALID_MEM_OBJECT, "a pipe and a buffer cannot stand for each other in `{name}`")),
+            _ => {
+                return Err(error!(
+                    CL_INVALID_MEM_OBJECT,
+                    "a pipe and a buffer cannot stand for each other in `{name}`"
+                ));
+            }
         }
         // Hosts set the argument before they fill such a buffer, so that it starts in the right memory.
         if let (Some(location), Some(board)) = (parameter.locations.first(), context.only_board()) {
@@ -138,7 +156,8 @@ impl Kernel {
     fn enqueue(&self, command: &Command, kind: u32, shape: impl FnOnce(&runtime::Kernel) -> Result<Shape>) -> Result {
         command.queue.context.require_same(&self.program.context, "the kernel")?;
         let kernel = self.on(&command.queue.device);
-        let kernel = kernel.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the queue's device"))?;
+        let kernel = kernel
+            .ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the queue's device"))?;
         command.submit(kind, self.launch(kernel, command.board(), &shape(kernel)?)?)
     }
 }
@@ -169,15 +188,25 @@ pub extern "C" fn clCreateKernel(program: Id<Program>, name: In<u8>, code: Out<i
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clCreateKernelsInProgram(program: Id<Program>, capacity: u32, kernels: Out<Id<Kernel>>, count: Out<u32>) -> i32 {
+pub extern "C" fn clCreateKernelsInProgram(
+    program: Id<Program>,
+    capacity: u32,
+    kernels: Out<Id<Kernel>>,
+    count: Out<u32>,
+) -> i32 {
     call("clCreateKernelsInProgram", || {
         let program = program.get()?;
         let executable = program.any_executable()?;
         let mut total = executable.kernel_names().count();
         if kernels.is_wanted() {
-            require!(capacity as usize >= total, CL_INVALID_VALUE, "the program has {total} kernels, but there is room for {capacity}");
+            require!(
+                capacity as usize >= total,
+                CL_INVALID_VALUE,
+                "the program has {total} kernels, but there is room for {capacity}"
+            );
             // Those that differ between the devices are left out.
-            let made: Vec<_> = executable.kernel_names().filter_map(|name| Kernel::named(&program, name).ok()).collect();
+            let made: Vec<_> =
+                executable.kernel_names().filter_map(|name| Kernel::named(&program, name).ok()).collect();
             total = made.len();
             kernels.fill(total, made);
         }
@@ -215,7 +244,13 @@ pub extern "C" fn clSetKernelArg(kernel: Id<Kernel>, index: u32, size: usize, va
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetKernelInfo(kernel: Id<Kernel>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetKernelInfo(
+    kernel: Id<Kernel>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetKernelInfo", || {
         let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
         match name {
@@ -232,7 +267,12 @@ pub extern "C" fn clGetKernelInfo(kernel: Id<Kernel>, name: u32, capacity: usize
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetKernelArgInfo(
-    kernel: Id<Kernel>, index: u32, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>,
+    kernel: Id<Kernel>,
+    index: u32,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
 ) -> i32 {
     call("clGetKernelArgInfo", || {
         let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
@@ -265,20 +305,34 @@ pub extern "C" fn clGetKernelArgInfo(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetKernelWorkGroupInfo(
-    kernel: Id<Kernel>, device: Id<Device>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>,
+    kernel: Id<Kernel>,
+    device: Id<Device>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
 ) -> i32 {
     call("clGetKernelWorkGroupInfo", || {
         let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
-        let built = if device.is_null() { (kernel.built.len() == 1).then(|| kernel.first()) } else { kernel.on(&*device.get()?) };
-        let built = built.ok_or_else(|| error!(CL_INVALID_DEVICE, "name one of the devices that the kernel was built for"))?;
+        let built = if device.is_null() {
+            (kernel.built.len() == 1).then(|| kernel.first())
+        } else {
+            kernel.on(&*device.get()?)
+        };
+        let built =
+            built.ok_or_else(|| error!(CL_INVALID_DEVICE, "name one of the devices that the kernel was built for"))?;
         let limits = built.limits();
         match name {
             cl::CL_KERNEL_WORK_GROUP_SIZE => reply.value(limits.max_group),
             cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => reply.list(&limits.required_group.unwrap_or_default()),
-            cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.value(PREFERRED_GROUP_MULTIPLE.min(limits.max_group)),
+            cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                reply.value(PREFERRED_GROUP_MULTIPLE.min(limits.max_group))
+            }
             cl::CL_KERNEL_LOCAL_MEM_SIZE => {
-                let local = |value: &Option<Value>| if let Some(Value::Local(bytes)) = value { *bytes as u64 } else { 0 };
-                reply.value(kernel.values.lock().iter().map(local).fold(built.static_local_bytes(), u64::saturating_add))
+                let local =
+                    |value: &Option<Value>| if let Some(Value::Local(bytes)) = value { *bytes as u64 } else { 0 };
+                reply
+                    .value(kernel.values.lock().iter().map(local).fold(built.static_local_bytes(), u64::saturating_add))
             }
             cl::CL_KERNEL_PRIVATE_MEM_SIZE => reply.value(private_bytes(built).unwrap_or(0)),
             _ => Err(info::unknown(name)),
@@ -288,13 +342,24 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueNDRangeKernel(
-    queue: Id<Queue>, kernel: Id<Kernel>, dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    kernel: Id<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueNDRangeKernel", || {
         let command = Command::new(queue, count, &waits, event)?;
         kernel.get()?.enqueue(&command, cl::CL_COMMAND_NDRANGE_KERNEL, |kernel| {
-            require!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "there are {dimensions} dimensions, not 1 to 3");
+            require!(
+                (1..=3).contains(&dimensions),
+                CL_INVALID_WORK_DIMENSION,
+                "there are {dimensions} dimensions, not 1 to 3"
+            );
             let [global, local, offset] = [&global, &local, &offset].map(|sizes| sizes.get(dimensions as usize));
             let global = global.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null"))?;
             Ok(Shape::new(global, local, offset, kernel.limits())?)
@@ -303,9 +368,17 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clEnqueueTask(queue: Id<Queue>, kernel: Id<Kernel>, count: u32, waits: WaitList, event: EventOut) -> i32 {
+pub extern "C" fn clEnqueueTask(
+    queue: Id<Queue>,
+    kernel: Id<Kernel>,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+) -> i32 {
     call("clEnqueueTask", || {
         let command = Command::new(queue, count, &waits, event)?;
-        kernel.get()?.enqueue(&command, cl::CL_COMMAND_TASK, |kernel| Ok(Shape::new(&[1], Some(&[1]), None, kernel.limits())?))
+        kernel
+            .get()?
+            .enqueue(&command, cl::CL_COMMAND_TASK, |kernel| Ok(Shape::new(&[1], Some(&[1]), None, kernel.limits())?))
     })
 }

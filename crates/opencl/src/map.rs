@@ -25,8 +25,16 @@ pub fn check_flags(flags: u64) -> Result {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueMapBuffer(
-    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, flags: u64, offset: usize, size: usize,
-    count: u32, waits: WaitList, event: EventOut, code: Out<i32>,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    blocking: u32,
+    flags: u64,
+    offset: usize,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+    code: Out<i32>,
 ) -> Opaque {
     create("clEnqueueMapBuffer", code, || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
@@ -43,7 +51,9 @@ pub extern "C" fn clEnqueueMapBuffer(
         let pointer = HostPointer(window.wrapping_add(offset));
         let work = match flags {
             // A first use uploads the host's memory, which must happen before the host overwrites it.
-            cl::CL_MAP_WRITE_INVALIDATE_REGION => Work::Migrate { memories: vec![buffer.memory.view(range.clone(), false)], discard: true },
+            cl::CL_MAP_WRITE_INVALIDATE_REGION => {
+                Work::Migrate { memories: vec![buffer.memory.view(range.clone(), false)], discard: true }
+            }
             _ => Work::Read { from: buffer.memory.clone(), to: pointer, rows: Rows::linear(offset, 0, size) },
         };
         command.submit(cl::CL_COMMAND_MAP_BUFFER, work)?;
@@ -54,7 +64,12 @@ pub extern "C" fn clEnqueueMapBuffer(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueUnmapMemObject(
-    queue: Id<Queue>, buffer: Id<Mem>, pointer: Opaque, count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    pointer: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueUnmapMemObject", || {
         let command = Command::new(queue, count, &waits, event)?;

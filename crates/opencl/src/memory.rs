@@ -71,8 +71,16 @@ impl Mem {
 
     pub fn require_host_access(&self, reads: bool, writes: bool) -> Result {
         let forbids = |flag| self.flags & (flag | cl::CL_MEM_HOST_NO_ACCESS) != 0;
-        require!(!(reads && forbids(cl::CL_MEM_HOST_WRITE_ONLY)), CL_INVALID_OPERATION, "the buffer's flags forbid the host to read it");
-        require!(!(writes && forbids(cl::CL_MEM_HOST_READ_ONLY)), CL_INVALID_OPERATION, "the buffer's flags forbid the host to write it");
+        require!(
+            !(reads && forbids(cl::CL_MEM_HOST_WRITE_ONLY)),
+            CL_INVALID_OPERATION,
+            "the buffer's flags forbid the host to read it"
+        );
+        require!(
+            !(writes && forbids(cl::CL_MEM_HOST_READ_ONLY)),
+            CL_INVALID_OPERATION,
+            "the buffer's flags forbid the host to write it"
+        );
         Ok(())
     }
 }
@@ -105,7 +113,9 @@ fn placing(flags: u64, properties: &[u64], memories: usize) -> Result<Placing> {
     for (name, value) in pairs(properties) {
         match name {
             vendor::CL_MEM_CHANNEL_INTEL if placing.bank.is_none() => placing.bank = bank(value),
-            vendor::CL_MEM_ALLOC_BUFFER_LOCATION_INTEL if value < memories as u64 => placing.memory = Some(value as usize),
+            vendor::CL_MEM_ALLOC_BUFFER_LOCATION_INTEL if value < memories as u64 => {
+                placing.memory = Some(value as usize)
+            }
             _ => return Err(error!(CL_INVALID_PROPERTY, "the buffer cannot have the property {name:#x} = {value}")),
         }
     }
@@ -118,9 +128,17 @@ fn new_buffer(context: Id<Context>, properties: &[u64], flags: u64, size: usize,
     let capacities = context.first_board().capacities();
     let placing = placing(flags, properties, capacities.len())?;
     let largest = capacities.iter().copied().max().unwrap_or(0);
-    require!((1..=largest).contains(&(size as u64)), CL_INVALID_BUFFER_SIZE, "the size is {size}, but it must be from 1 to {largest}");
+    require!(
+        (1..=largest).contains(&(size as u64)),
+        CL_INVALID_BUFFER_SIZE,
+        "the size is {size}, but it must be from 1 to {largest}"
+    );
     let takes_contents = flags & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR) != 0;
-    require!(takes_contents != contents.is_null(), CL_INVALID_HOST_PTR, "a host pointer goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then");
+    require!(
+        takes_contents != contents.is_null(),
+        CL_INVALID_HOST_PTR,
+        "a host pointer goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
+    );
 
     // A buffer takes its place at first use, but one that could never have a place is refused now.
     let room = capacities.iter().sum::<u64>() * context.members.len() as u64;
@@ -156,7 +174,13 @@ fn take_contents(buffer: &Mem) -> Result {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clCreateBuffer(context: Id<Context>, flags: u64, size: usize, contents: Opaque, code: Out<i32>) -> Id<Mem> {
+pub extern "C" fn clCreateBuffer(
+    context: Id<Context>,
+    flags: u64,
+    size: usize,
+    contents: Opaque,
+    code: Out<i32>,
+) -> Id<Mem> {
     create("clCreateBuffer", code, || new_buffer(context, &[], flags, size, contents))
 }
 
@@ -173,22 +197,37 @@ pub extern "C" fn clCreateBufferWithProperties(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clCreateSubBuffer(parent: Id<Mem>, flags: u64, kind: u32, region: In<usize>, code: Out<i32>) -> Id<Mem> {
+pub extern "C" fn clCreateSubBuffer(
+    parent: Id<Mem>,
+    flags: u64,
+    kind: u32,
+    region: In<usize>,
+    code: Out<i32>,
+) -> Id<Mem> {
     create("clCreateSubBuffer", code, || {
         let parent = parent.get()?;
-        require!(matches!(parent.kind, Kind::Buffer { .. }), CL_INVALID_MEM_OBJECT, "only a whole buffer can be divided");
+        require!(
+            matches!(parent.kind, Kind::Buffer { .. }),
+            CL_INVALID_MEM_OBJECT,
+            "only a whole buffer can be divided"
+        );
         check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
         let narrows = |group, widest, narrowest| {
             [0, narrowest, parent.flags & group].contains(&(flags & group)) || parent.flags & group == widest
         };
-        let allowed = narrows(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0) && narrows(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS);
+        let allowed =
+            narrows(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0) && narrows(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS);
         require!(allowed, CL_INVALID_VALUE, "the flags {flags:#x} allow more than the buffer's {:#x}", parent.flags);
         let (cl::CL_BUFFER_CREATE_TYPE_REGION, Some(&[origin, size])) = (kind, region.get(2)) else {
             return Err(error!(CL_INVALID_VALUE, "a sub-buffer needs CL_BUFFER_CREATE_TYPE_REGION and a region"));
         };
         let range = parent.range(origin, size)?;
         require!(size > 0, CL_INVALID_BUFFER_SIZE, "the region is empty");
-        require!(origin % SUB_BUFFER_ALIGNMENT == 0, CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin {origin} is not a multiple of {SUB_BUFFER_ALIGNMENT}");
+        require!(
+            origin % SUB_BUFFER_ALIGNMENT == 0,
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {origin} is not a multiple of {SUB_BUFFER_ALIGNMENT}"
+        );
 
         let inherit = |flags: u64, group| if flags & group == 0 { flags | parent.flags & group } else { flags };
         let flags = [KERNEL_ACCESS, HOST_ACCESS, HOST_POINTER].into_iter().fold(flags, inherit);
@@ -224,7 +263,13 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetMemObjectInfo(object: Id<Mem>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetMemObjectInfo(
+    object: Id<Mem>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetMemObjectInfo", || {
         let (object, reply) = (object.get()?, Reply { capacity, value, size });
         match (name, &object.kind) {

@@ -44,12 +44,21 @@ impl Pipe {
     /// Checks that the pipe can be this argument of `kernel`.
     pub fn check_fits(&self, kernel: &runtime::Kernel, parameter: &autodiscovery::Arg) -> Result {
         let name = &parameter.name;
-        let declared = kernel::design(kernel).and_then(|(_, design)| design.args.iter().find(|arg| arg.name == *name)?.pipe);
+        let declared =
+            kernel::design(kernel).and_then(|(_, design)| design.args.iter().find(|arg| arg.name == *name)?.pipe);
         let Some(declared) = declared else { return Ok(()) };
         let (wanted, actual) = (declared.item_bytes as usize, self.packet_bytes);
-        require!(wanted == actual, CL_INVALID_ARG_VALUE, "`{name}` has packets of {wanted} bytes, but the pipe's have {actual}");
+        require!(
+            wanted == actual,
+            CL_INVALID_ARG_VALUE,
+            "`{name}` has packets of {wanted} bytes, but the pipe's have {actual}"
+        );
         let fits = self.host.as_ref().map(|host| host.writes) == declared.host_accessible.then_some(!declared.writes);
-        require!(fits, CL_INVALID_ARG_VALUE, "the pipe's CL_MEM_HOST_… flag must match the direction of `{name}` and whether it is intel_host_accessible");
+        require!(
+            fits,
+            CL_INVALID_ARG_VALUE,
+            "the pipe's CL_MEM_HOST_… flag must match the direction of `{name}` and whether it is intel_host_accessible"
+        );
         Ok(())
     }
 
@@ -61,9 +70,16 @@ impl Pipe {
     /// `writes` is what the host means to do, if that is known.
     fn host_end(object: &Mem, writes: Option<bool>) -> Result<(&HostEnd, usize)> {
         let Kind::Pipe(Pipe { host: Some(host), packet_bytes, .. }) = &object.kind else {
-            return Err(error!(CL_INVALID_MEM_OBJECT, "the object is not a pipe with CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_WRITE_ONLY"));
+            return Err(error!(
+                CL_INVALID_MEM_OBJECT,
+                "the object is not a pipe with CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_WRITE_ONLY"
+            ));
         };
-        require!(writes.is_none_or(|writes| writes == host.writes), CL_INVALID_MEM_OBJECT, "the pipe runs the other way");
+        require!(
+            writes.is_none_or(|writes| writes == host.writes),
+            CL_INVALID_MEM_OBJECT,
+            "the pipe runs the other way"
+        );
         Ok((host, *packet_bytes))
     }
 }
@@ -78,7 +94,12 @@ fn empty() -> Error {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreatePipe(
-    context: Id<Context>, flags: u64, packet_bytes: u32, packets: u32, properties: In<isize>, code: Out<i32>,
+    context: Id<Context>,
+    flags: u64,
+    packet_bytes: u32,
+    packets: u32,
+    properties: In<isize>,
+    code: Out<i32>,
 ) -> Id<Mem> {
     create("clCreatePipe", code, || {
         let context = context.get()?;
@@ -86,7 +107,11 @@ pub extern "C" fn clCreatePipe(
         require!(properties.properties().len() <= 1, CL_INVALID_VALUE, "pipes have no properties");
         let bytes = packet_bytes as usize * packets as usize;
         let fits = packet_bytes <= MAX_PACKET_BYTES && (1..=MAX_BYTES).contains(&bytes);
-        require!(fits, CL_INVALID_PIPE_SIZE, "a pipe holds 1 to {MAX_BYTES} bytes, in packets of at most {MAX_PACKET_BYTES}");
+        require!(
+            fits,
+            CL_INVALID_PIPE_SIZE,
+            "a pipe holds 1 to {MAX_BYTES} bytes, in packets of at most {MAX_PACKET_BYTES}"
+        );
         let writes = flags & cl::CL_MEM_HOST_WRITE_ONLY != 0;
         let host = (writes || flags & cl::CL_MEM_HOST_READ_ONLY != 0).then(|| HostEnd {
             pipe: HostPipe::new(bytes, packet_bytes as usize, writes),
@@ -105,7 +130,9 @@ pub extern "C" fn clCreatePipe(
 pub extern "C" fn clGetPipeInfo(pipe: Id<Mem>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
     call("clGetPipeInfo", || {
         let (object, reply): (Arc<Mem>, _) = (pipe.get()?, Reply { capacity, value, size });
-        let Kind::Pipe(pipe) = &object.kind else { return Err(error!(CL_INVALID_MEM_OBJECT, "the object is not a pipe")) };
+        let Kind::Pipe(pipe) = &object.kind else {
+            return Err(error!(CL_INVALID_MEM_OBJECT, "the object is not a pipe"));
+        };
         match name {
             cl::CL_PIPE_PACKET_SIZE => reply.value(pipe.packet_bytes as u32),
             cl::CL_PIPE_MAX_PACKETS => reply.value(pipe.packets),
@@ -142,12 +169,20 @@ pub extern "C" fn clWritePipeIntelFPGA(pipe: Id<Mem>, packet: In<u8>) -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clMapHostPipeIntelFPGA(
-    pipe: Id<Mem>, flags: u64, requested: usize, mapped: Out<usize>, code: Out<i32>,
+    pipe: Id<Mem>,
+    flags: u64,
+    requested: usize,
+    mapped: Out<usize>,
+    code: Out<i32>,
 ) -> Opaque {
     create("clMapHostPipeIntelFPGA", code, || {
         let object = pipe.get()?;
         let (host, packet_bytes) = Pipe::host_end(&object, None)?;
-        require!(flags == 0 && mapped.is_wanted(), CL_INVALID_VALUE, "the flags must be 0, and the mapped size not null");
+        require!(
+            flags == 0 && mapped.is_wanted(),
+            CL_INVALID_VALUE,
+            "the flags must be 0, and the mapped size not null"
+        );
         let mut mappings = host.mappings.lock();
         let requested = requested.min(object.memory.len());
         let mut data = if host.writes {
@@ -171,9 +206,14 @@ pub extern "C" fn clUnmapHostPipeIntelFPGA(pipe: Id<Mem>, pointer: Opaque, size:
         let (host, packet_bytes) = Pipe::host_end(&object, None)?;
         let mut mappings = host.mappings.lock();
         let mapping = mappings.iter_mut().find(|(data, _)| data.as_ptr() == pointer.0.cast_const().cast());
-        let (data, done) = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{:p} is not a mapping of this pipe", pointer.0))?;
+        let (data, done) =
+            mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{:p} is not a mapping of this pipe", pointer.0))?;
         let left = data.len() - *done;
-        require!(size <= left && size.is_multiple_of(packet_bytes), CL_INVALID_VALUE, "{size} bytes are not whole packets of the {left} still mapped");
+        require!(
+            size <= left && size.is_multiple_of(packet_bytes),
+            CL_INVALID_VALUE,
+            "{size} bytes are not whole packets of the {left} still mapped"
+        );
         *done += size;
         unmapped.set(size);
         // Packets keep the order in which they were mapped, so a mapping is sent once those before it have been.

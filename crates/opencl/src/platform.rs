@@ -121,7 +121,13 @@ pub extern "C" fn clIcdGetPlatformIDsKHR(capacity: u32, platforms: Out<Id<Platfo
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetPlatformInfo(platform: Id<Platform>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetPlatformInfo(
+    platform: Id<Platform>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetPlatformInfo", || {
         check(platform)?;
         let reply = Reply { capacity, value, size };

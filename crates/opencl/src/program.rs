@@ -172,7 +172,11 @@ impl Program {
         if targets.is_empty() {
             targets.extend(&self.targets);
         }
-        require!(self.kernels.load(Ordering::Relaxed) == 0, CL_INVALID_OPERATION, "the program has kernels; release them first");
+        require!(
+            self.kernels.load(Ordering::Relaxed) == 0,
+            CL_INVALID_OPERATION,
+            "the program has kernels; release them first"
+        );
         // However long a build takes, this thread is not waiting for the board.
         self.context.scheduler().note_activity();
         for target in targets {
@@ -182,12 +186,18 @@ impl Program {
             let mut build = target.build.lock();
             build.options = options.to_owned();
             match made {
-                Ok((binary, log)) => (build.status, build.log, build.binary) = (cl::CL_BUILD_SUCCESS, log, Some(binary)),
+                Ok((binary, log)) => {
+                    (build.status, build.log, build.binary) = (cl::CL_BUILD_SUCCESS, log, Some(binary))
+                }
                 Err(cause) => {
                     show_failure(&cause.reason);
                     (build.status, build.log) = (cl::CL_BUILD_ERROR, cause.reason.clone());
                     build.binary.take_if(|_| !matches!(self.origin, Origin::Binary));
-                    return Err(if cause.code == cl::CL_BUILD_PROGRAM_FAILURE { (step.failure)(&cause.reason) } else { cause });
+                    return Err(if cause.code == cl::CL_BUILD_PROGRAM_FAILURE {
+                        (step.failure)(&cause.reason)
+                    } else {
+                        cause
+                    });
                 }
             }
         }
@@ -198,7 +208,8 @@ impl Program {
 /// The arguments that the three calls have in common.
 fn build_devices(count: u32, devices: &In<Id<Device>>, notify: Notify, user_data: Opaque) -> Result<Vec<Arc<Device>>> {
     require!(notify.is_some() || user_data.is_null(), CL_INVALID_VALUE, "there is user data but no callback");
-    let devices = devices.optional(count).ok_or_else(|| error!(CL_INVALID_VALUE, "the devices and their count disagree"))?;
+    let devices =
+        devices.optional(count).ok_or_else(|| error!(CL_INVALID_VALUE, "the devices and their count disagree"))?;
     devices.iter().map(|device| device.get()).collect()
 }
 
@@ -213,7 +224,11 @@ fn conclude(outcome: Result, program: Id<Program>, notify: Notify, user_data: Op
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateProgramWithSource(
-    context: Id<Context>, count: u32, strings: In<In<u8>>, lengths: In<usize>, code: Out<i32>,
+    context: Id<Context>,
+    count: u32,
+    strings: In<In<u8>>,
+    lengths: In<usize>,
+    code: Out<i32>,
 ) -> Id<Program> {
     create("clCreateProgramWithSource", code, || {
         let context = context.get()?;
@@ -243,39 +258,58 @@ fn read_binary(context: &Context, board: &Board, bytes: &[u8]) -> Result<Binary>
     }
 }
 
-pub fn from_binaries(context: Id<Context>, count: u32, devices: &In<Id<Device>>, lengths: &In<usize>, binaries: &In<In<u8>>, statuses: &Out<i32>) -> Result<Id<Program>> {
-        let context = context.get()?;
-        let target = |device: &Id<Device>| Target::new(&context, device.get()?, None);
-        let targets = devices.required(count, "devices")?.iter().map(target).collect::<Result<Vec<_>>>()?;
-        let binaries = binaries.required(count, "binaries")?.iter().zip(lengths.required(count, "lengths")?);
-        let read = |(target, (bytes, &length)): (&Target, (&In<u8>, &usize))| {
-            let bytes = bytes.get(length).filter(|bytes| !bytes.is_empty());
-            let bytes = bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "a binary is null or empty"))?;
-            let binary = read_binary(&context, &target.board, bytes).inspect_err(|cause| {
-                tracing::error!("{}", cause.reason);
-                context.notify(&cause.reason);
-            })?;
-            target.build.lock().binary = Some(binary);
-            Ok(())
-        };
-        let outcomes: Vec<Result> = targets.iter().zip(binaries).map(read).collect();
-        let status = |outcome: &Result| outcome.as_ref().map_or_else(|error| error.code, |()| cl::CL_SUCCESS);
-        statuses.fill(count as usize, outcomes.iter().map(status));
-        outcomes.into_iter().collect::<Result>()?;
-        Ok(Program::publish(context, Origin::Binary, targets).id())
+pub fn from_binaries(
+    context: Id<Context>,
+    count: u32,
+    devices: &In<Id<Device>>,
+    lengths: &In<usize>,
+    binaries: &In<In<u8>>,
+    statuses: &Out<i32>,
+) -> Result<Id<Program>> {
+    let context = context.get()?;
+    let target = |device: &Id<Device>| Target::new(&context, device.get()?, None);
+    let targets = devices.required(count, "devices")?.iter().map(target).collect::<Result<Vec<_>>>()?;
+    let binaries = binaries.required(count, "binaries")?.iter().zip(lengths.required(count, "lengths")?);
+    let read = |(target, (bytes, &length)): (&Target, (&In<u8>, &usize))| {
+        let bytes = bytes.get(length).filter(|bytes| !bytes.is_empty());
+        let bytes = bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "a binary is null or empty"))?;
+        let binary = read_binary(&context, &target.board, bytes).inspect_err(|cause| {
+            tracing::error!("{}", cause.reason);
+            context.notify(&cause.reason);
+        })?;
+        target.build.lock().binary = Some(binary);
+        Ok(())
+    };
+    let outcomes: Vec<Result> = targets.iter().zip(binaries).map(read).collect();
+    let status = |outcome: &Result| outcome.as_ref().map_or_else(|error| error.code, |()| cl::CL_SUCCESS);
+    statuses.fill(count as usize, outcomes.iter().map(status));
+    outcomes.into_iter().collect::<Result>()?;
+    Ok(Program::publish(context, Origin::Binary, targets).id())
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateProgramWithBinary(
-    context: Id<Context>, count: u32, devices: In<Id<Device>>, lengths: In<usize>, binaries: In<In<u8>>,
-    statuses: Out<i32>, code: Out<i32>,
+    context: Id<Context>,
+    count: u32,
+    devices: In<Id<Device>>,
+    lengths: In<usize>,
+    binaries: In<In<u8>>,
+    statuses: Out<i32>,
+    code: Out<i32>,
 ) -> Id<Program> {
-    create("clCreateProgramWithBinary", code, || from_binaries(context, count, &devices, &lengths, &binaries, &statuses))
+    create("clCreateProgramWithBinary", code, || {
+        from_binaries(context, count, &devices, &lengths, &binaries, &statuses)
+    })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clBuildProgram(
-    id: Id<Program>, count: u32, devices: In<Id<Device>>, options: In<u8>, notify: Notify, user_data: Opaque,
+    id: Id<Program>,
+    count: u32,
+    devices: In<Id<Device>>,
+    options: In<u8>,
+    notify: Notify,
+    user_data: Opaque,
 ) -> i32 {
     call("clBuildProgram", || {
         let (program, options) = (id.get()?, options.text().unwrap_or_default());
@@ -298,14 +332,22 @@ pub extern "C" fn clBuildProgram(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCompileProgram(
-    id: Id<Program>, count: u32, devices: In<Id<Device>>, options: In<u8>,
-    header_count: u32, headers: In<Id<Program>>, header_names: In<In<u8>>, notify: Notify, user_data: Opaque,
+    id: Id<Program>,
+    count: u32,
+    devices: In<Id<Device>>,
+    options: In<u8>,
+    header_count: u32,
+    headers: In<Id<Program>>,
+    header_names: In<In<u8>>,
+    notify: Notify,
+    user_data: Opaque,
 ) -> i32 {
     call("clCompileProgram", || {
         let (program, options) = (id.get()?, options.text().unwrap_or_default());
         let devices = build_devices(count, &devices, notify, user_data)?;
         let headers = headers.optional(header_count).zip(header_names.optional(header_count));
-        let (headers, names) = headers.ok_or_else(|| error!(CL_INVALID_VALUE, "the headers, their names and their count disagree"))?;
+        let (headers, names) =
+            headers.ok_or_else(|| error!(CL_INVALID_VALUE, "the headers, their names and their count disagree"))?;
         let mut files: Vec<File> = Vec::new();
         for (header, name) in headers.iter().zip(names) {
             let name = name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is null"))?;
@@ -316,7 +358,12 @@ pub extern "C" fn clCompileProgram(
         }
         let source = File::new(SOURCE_NAME, program.source()?);
         let compiled = program.build(&COMPILE, &devices, &options, |Target { board, .. }| {
-            let built = board.toolchain().compile(source.clone(), files.clone(), &COMPILE.parse(&options)?, &board.description()?);
+            let built = board.toolchain().compile(
+                source.clone(),
+                files.clone(),
+                &COMPILE.parse(&options)?,
+                &board.description()?,
+            );
             Binary::of(built.map_err(runtime::Error::from)?, board)
         });
         conclude(compiled, id, notify, user_data)
@@ -325,23 +372,34 @@ pub extern "C" fn clCompileProgram(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clLinkProgram(
-    context: Id<Context>, count: u32, devices: In<Id<Device>>, options: In<u8>,
-    input_count: u32, inputs: In<Id<Program>>, notify: Notify, user_data: Opaque, code: Out<i32>,
+    context: Id<Context>,
+    count: u32,
+    devices: In<Id<Device>>,
+    options: In<u8>,
+    input_count: u32,
+    inputs: In<Id<Program>>,
+    notify: Notify,
+    user_data: Opaque,
+    code: Out<i32>,
 ) -> Id<Program> {
     // A link that fails still returns its program, which holds the log.
     let mut linked = Id::default();
     code.set(call("clLinkProgram", || {
         let (context, text) = (context.get()?, options.text().unwrap_or_default());
         let mut devices = build_devices(count, &devices, notify, user_data)?;
-        let inputs = inputs.required(input_count, "programs")?.iter().map(|input| input.get()).collect::<Result<Vec<_>>>()?;
+        let inputs =
+            inputs.required(input_count, "programs")?.iter().map(|input| input.get()).collect::<Result<Vec<_>>>()?;
         let options = LINK.parse(&text).inspect_err(|cause| show_failure(&cause.reason))?;
         if devices.is_empty() {
             devices.extend(context.members.iter().map(|(device, _)| device.clone()));
         }
-        let targets = devices.iter().map(|device| Target::new(&context, device.clone(), None)).collect::<Result<_>>()?;
+        let targets =
+            devices.iter().map(|device| Target::new(&context, device.clone(), None)).collect::<Result<_>>()?;
         let parts = |device: &Device| -> Vec<Image> {
             let binaries = inputs.iter().filter_map(|input| input.target(device).ok()?.binary());
-            binaries.filter_map(|binary| if let Binary::Part(image) = binary { Some((*image).clone()) } else { None }).collect()
+            binaries
+                .filter_map(|binary| if let Binary::Part(image) = binary { Some((*image).clone()) } else { None })
+                .collect()
         };
         devices.retain(|device| !parts(device).is_empty());
         let complete = !devices.is_empty() && devices.iter().all(|device| parts(device).len() == inputs.len());
@@ -366,28 +424,41 @@ pub extern "C" fn clReleaseProgram(program: Id<Program>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetProgramInfo(program: Id<Program>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetProgramInfo(
+    program: Id<Program>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetProgramInfo", || {
         let (program, reply) = (program.get()?, Reply { capacity, value, size });
-        let aocx = |target: &Target| target.binary().as_ref().and_then(Binary::image).map(Image::to_aocx).unwrap_or_default();
+        let aocx =
+            |target: &Target| target.binary().as_ref().and_then(Binary::image).map(Image::to_aocx).unwrap_or_default();
         match name {
             cl::CL_PROGRAM_REFERENCE_COUNT => reply.value(program.handle.references()),
             cl::CL_PROGRAM_CONTEXT => reply.id(program.context.id()),
             cl::CL_PROGRAM_NUM_DEVICES => reply.value(program.targets.len() as u32),
             cl::CL_PROGRAM_DEVICES => reply.ids(program.targets.iter().map(|target| target.device.id())),
             cl::CL_PROGRAM_SOURCE => reply.text(program.source().unwrap_or_default()),
-            cl::CL_PROGRAM_BINARY_SIZES => reply.list(&program.targets.iter().map(|target| aocx(target).len()).collect::<Vec<_>>()),
+            cl::CL_PROGRAM_BINARY_SIZES => {
+                reply.list(&program.targets.iter().map(|target| aocx(target).len()).collect::<Vec<_>>())
+            }
             cl::CL_PROGRAM_BINARIES => {
                 reply.announce(program.targets.len() * size_of::<Out<u8>>())?;
                 let places = reply.value.as_input::<Out<u8>>();
-                for (place, target) in places.get(program.targets.len()).unwrap_or_default().iter().zip(&program.targets) {
+                for (place, target) in
+                    places.get(program.targets.len()).unwrap_or_default().iter().zip(&program.targets)
+                {
                     // The host has made the room that CL_PROGRAM_BINARY_SIZES told it to.
                     place.fill(usize::MAX, aocx(target));
                 }
                 Ok(())
             }
             cl::CL_PROGRAM_NUM_KERNELS => reply.value(program.any_executable()?.kernel_names().count()),
-            cl::CL_PROGRAM_KERNEL_NAMES => reply.text(program.any_executable()?.kernel_names().collect::<Vec<_>>().join(";")),
+            cl::CL_PROGRAM_KERNEL_NAMES => {
+                reply.text(program.any_executable()?.kernel_names().collect::<Vec<_>>().join(";"))
+            }
             _ => Err(info::unknown(name)),
         }
     })
@@ -395,7 +466,12 @@ pub extern "C" fn clGetProgramInfo(program: Id<Program>, name: u32, capacity: us
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetProgramBuildInfo(
-    program: Id<Program>, device: Id<Device>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>,
+    program: Id<Program>,
+    device: Id<Device>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
 ) -> i32 {
     call("clGetProgramBuildInfo", || {
         let build = program.get()?.target(&*device.get()?)?.build.lock().clone();

@@ -45,7 +45,8 @@ impl Command {
     pub fn new(queue: Id<Queue>, count: u32, waits: &WaitList, event: EventOut) -> Result<Self> {
         let queue = queue.get()?;
         let waits = waits.optional(count);
-        let waits = waits.ok_or_else(|| error!(CL_INVALID_EVENT_WAIT_LIST, "the wait list and its count of {count} disagree"))?;
+        let waits = waits
+            .ok_or_else(|| error!(CL_INVALID_EVENT_WAIT_LIST, "the wait list and its count of {count} disagree"))?;
         let invalid = |cause: Error| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.reason);
         let waits = waits.iter().map(|event| event.get().map_err(invalid)).collect::<Result<Vec<_>>>()?;
         waits.iter().try_for_each(|event| queue.context.require_same(&event.context, "an event of the wait list"))?;
@@ -83,7 +84,11 @@ fn new(context: Id<Context>, device: Id<Device>, properties: u64, property_list:
     let (context, device) = (context.get()?, device.get()?);
     let board = context.board_of(&device)?;
     let on_device = if property_list.is_empty() { 0 } else { cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT };
-    require!(properties & !(PROPERTIES | on_device) == 0, CL_INVALID_VALUE, "{properties:#x} is not a set of queue properties");
+    require!(
+        properties & !(PROPERTIES | on_device) == 0,
+        CL_INVALID_VALUE,
+        "{properties:#x} is not a set of queue properties"
+    );
     require!(properties & on_device == 0, CL_INVALID_QUEUE_PROPERTIES, "kernels cannot have queues");
     let inner = runtime::Queue::new(board, properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
     let property_list = property_list.to_vec();
@@ -91,7 +96,12 @@ fn new(context: Id<Context>, device: Id<Device>, properties: u64, property_list:
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clCreateCommandQueue(context: Id<Context>, device: Id<Device>, properties: u64, code: Out<i32>) -> Id<Queue> {
+pub extern "C" fn clCreateCommandQueue(
+    context: Id<Context>,
+    device: Id<Device>,
+    properties: u64,
+    code: Out<i32>,
+) -> Id<Queue> {
     create("clCreateCommandQueue", code, || new(context, device, properties, &[]))
 }
 
@@ -133,7 +143,13 @@ pub extern "C" fn clReleaseCommandQueue(queue: Id<Queue>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clGetCommandQueueInfo(queue: Id<Queue>, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) -> i32 {
+pub extern "C" fn clGetCommandQueueInfo(
+    queue: Id<Queue>,
+    name: u32,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> i32 {
     call("clGetCommandQueueInfo", || {
         let (queue, reply) = (queue.get()?, Reply { capacity, value, size });
         match name {

@@ -16,7 +16,10 @@ pub fn rows(region: &In<usize>, from: Side, to: Side) -> Result<Rows> {
 }
 
 fn triple(numbers: &In<usize>) -> Result<[usize; 3]> {
-    numbers.get(3).and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| error!(CL_INVALID_VALUE, "an origin or the region is null"))
+    numbers
+        .get(3)
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or_else(|| error!(CL_INVALID_VALUE, "an origin or the region is null"))
 }
 
 fn pitched(size: [usize; 3], Side(origin, row, slice): &Side) -> Result<Pitched> {

@@ -38,7 +38,12 @@ impl Allocations {
     }
 
     fn require(&self, pointer: Opaque, bytes: usize) -> Result {
-        require!(self.holds(pointer, bytes), CL_INVALID_VALUE, "{bytes} bytes at {:p} are not from clSVMAlloc", pointer.0);
+        require!(
+            self.holds(pointer, bytes),
+            CL_INVALID_VALUE,
+            "{bytes} bytes at {:p} are not from clSVMAlloc",
+            pointer.0
+        );
         Ok(())
     }
 
@@ -58,9 +63,20 @@ pub extern "C" fn clSVMAlloc(context: Id<Context>, flags: u64, size: usize, alig
         let Allocations { board, live } = &context.shared;
         memory::check_flags(flags, KERNEL_ACCESS)?;
         let largest = board.capacities().into_iter().max().unwrap_or(0);
-        require!((1..=largest).contains(&(size as u64)), CL_INVALID_BUFFER_SIZE, "the size must be from 1 to {largest}");
-        require!(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE, "the alignment {alignment} is not a power of two");
-        let start = board.mmd().allocate_shared(size, alignment as usize).map_err(|cause| error!(CL_OUT_OF_RESOURCES, "{cause}"))?;
+        require!(
+            (1..=largest).contains(&(size as u64)),
+            CL_INVALID_BUFFER_SIZE,
+            "the size must be from 1 to {largest}"
+        );
+        require!(
+            alignment == 0 || alignment.is_power_of_two(),
+            CL_INVALID_VALUE,
+            "the alignment {alignment} is not a power of two"
+        );
+        let start = board
+            .mmd()
+            .allocate_shared(size, alignment as usize)
+            .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "{cause}"))?;
         live.lock().insert(start.addr().get(), size);
         Ok(Opaque(start.as_ptr().cast()))
     })
@@ -73,18 +89,26 @@ pub extern "C" fn clSVMFree(context: Id<Context>, pointer: Opaque) {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMFree(
-    queue: Id<Queue>, pointer_count: u32, pointers: In<Opaque>,
-    callback: Option<extern "C" fn(Id<Queue>, u32, *mut Opaque, Opaque)>, user_data: Opaque,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    pointer_count: u32,
+    pointers: In<Opaque>,
+    callback: Option<extern "C" fn(Id<Queue>, u32, *mut Opaque, Opaque)>,
+    user_data: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueSVMFree", || {
         let command = Command::new(queue, count, &waits, event)?;
         let pointers = pointers.optional(pointer_count);
-        let mut pointers = pointers.ok_or_else(|| error!(CL_INVALID_VALUE, "the pointers and their count disagree"))?.to_vec();
+        let mut pointers =
+            pointers.ok_or_else(|| error!(CL_INVALID_VALUE, "the pointers and their count disagree"))?.to_vec();
         let kept = command.queue.clone();
         let free = move || match callback {
             Some(callback) => callback(queue, pointer_count, pointers.as_mut_ptr(), user_data),
-            None => pointers.into_iter().for_each(|pointer| _ = call("clEnqueueSVMFree", || kept.context.shared.free(pointer))),
+            None => pointers
+                .into_iter()
+                .for_each(|pointer| _ = call("clEnqueueSVMFree", || kept.context.shared.free(pointer))),
         };
         Ok(command.submit_for_event(cl::CL_COMMAND_SVM_FREE, Work::Nothing)?.on_status(Status::Complete, free)?)
     })
@@ -92,12 +116,23 @@ pub extern "C" fn clEnqueueSVMFree(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMMemcpy(
-    queue: Id<Queue>, blocking: u32, to: Opaque, from: Opaque, size: usize, count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    blocking: u32,
+    to: Opaque,
+    from: Opaque,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueSVMMemcpy", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
         let (from, to) = (transfer::host_pointer(from)?, transfer::host_pointer(to)?);
-        require!(from.0.addr().abs_diff(to.0.addr()) >= size, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        require!(
+            from.0.addr().abs_diff(to.0.addr()) >= size,
+            CL_MEM_COPY_OVERLAP,
+            "the source and the destination overlap"
+        );
         let copy = move || {
             let (from, to) = (from, to);
             // SAFETY: the host keeps `size` bytes at both until the command has ended, and they do not overlap.
@@ -109,8 +144,14 @@ pub extern "C" fn clEnqueueSVMMemcpy(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMMemFill(
-    queue: Id<Queue>, to: Opaque, pattern: In<u8>, pattern_size: usize, size: usize,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    to: Opaque,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueSVMMemFill", || {
         let command = Command::new(queue, count, &waits, event)?;
@@ -129,7 +170,14 @@ pub extern "C" fn clEnqueueSVMMemFill(
 /// The memory is the host's all along, so a map only orders the host after earlier commands.
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMMap(
-    queue: Id<Queue>, blocking: u32, flags: u64, pointer: Opaque, size: usize, count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    blocking: u32,
+    flags: u64,
+    pointer: Opaque,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueSVMMap", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
@@ -141,7 +189,13 @@ pub extern "C" fn clEnqueueSVMMap(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn clEnqueueSVMUnmap(queue: Id<Queue>, pointer: Opaque, count: u32, waits: WaitList, event: EventOut) -> i32 {
+pub extern "C" fn clEnqueueSVMUnmap(
+    queue: Id<Queue>,
+    pointer: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+) -> i32 {
     call("clEnqueueSVMUnmap", || {
         let command = Command::new(queue, count, &waits, event)?;
         command.queue.context.shared.require(pointer, 1)?;
@@ -151,8 +205,14 @@ pub extern "C" fn clEnqueueSVMUnmap(queue: Id<Queue>, pointer: Opaque, count: u3
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueSVMMigrateMem(
-    queue: Id<Queue>, pointer_count: u32, pointers: In<Opaque>, sizes: In<usize>, flags: u64,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    pointer_count: u32,
+    pointers: In<Opaque>,
+    sizes: In<usize>,
+    flags: u64,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueSVMMigrateMem", || {
         let command = Command::new(queue, count, &waits, event)?;
@@ -171,7 +231,12 @@ pub extern "C" fn clSetKernelArgSVMPointer(kernel: Id<Kernel>, index: u32, point
         let kernel = kernel.get()?;
         let parameter = kernel.parameter(index)?;
         let is_pointer = matches!(parameter.space, AddressSpace::Global | AddressSpace::Constant);
-        require!(is_pointer, CL_INVALID_ARG_VALUE, "`{}` is not a pointer to global or constant memory", parameter.name);
+        require!(
+            is_pointer,
+            CL_INVALID_ARG_VALUE,
+            "`{}` is not a pointer to global or constant memory",
+            parameter.name
+        );
         let is_shared = pointer.is_null() || kernel.program.context.shared.holds(pointer, 0);
         require!(is_shared, CL_INVALID_ARG_VALUE, "{:p} is not from clSVMAlloc", pointer.0);
         kernel.set(index, Value::Address(pointer.0.expose_provenance() as u64));
@@ -190,7 +255,10 @@ pub extern "C" fn clSetKernelExecInfo(kernel: Id<Kernel>, name: u32, size: usize
             (cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, Some([_, _, _, _])) => {
                 Err(error!(CL_INVALID_OPERATION, "kernels can only reach memory from clSVMAlloc"))
             }
-            _ => Err(error!(CL_INVALID_VALUE, "{name:#x} with a value of {size} bytes is not something to tell a kernel")),
+            _ => Err(error!(
+                CL_INVALID_VALUE,
+                "{name:#x} with a value of {size} bytes is not something to tell a kernel"
+            )),
         }
     })
 }

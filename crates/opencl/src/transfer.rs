@@ -19,7 +19,11 @@ pub fn host_pointer(pointer: Opaque) -> Result<HostPointer> {
 }
 
 pub fn fill_pattern(pattern: &In<u8>, bytes: usize, offset: usize, size: usize) -> Result<Vec<u8>> {
-    require!(bytes.is_power_of_two() && bytes <= LARGEST_PATTERN, CL_INVALID_VALUE, "a pattern cannot have {bytes} bytes");
+    require!(
+        bytes.is_power_of_two() && bytes <= LARGEST_PATTERN,
+        CL_INVALID_VALUE,
+        "a pattern cannot have {bytes} bytes"
+    );
     require!((offset | size).is_multiple_of(bytes), CL_INVALID_VALUE, "the offset and size are not whole patterns");
     Ok(pattern.get(bytes).ok_or_else(|| error!(CL_INVALID_VALUE, "the pattern is null"))?.to_vec())
 }
@@ -50,8 +54,15 @@ fn copy(command: &Command, kind: u32, from: &Mem, to: &Mem, rows: Rows) -> Resul
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueReadBuffer(
-    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, offset: usize, size: usize, to: Opaque,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    blocking: u32,
+    offset: usize,
+    size: usize,
+    to: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueReadBuffer", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
@@ -62,8 +73,15 @@ pub extern "C" fn clEnqueueReadBuffer(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueWriteBuffer(
-    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, offset: usize, size: usize, from: Opaque,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    blocking: u32,
+    offset: usize,
+    size: usize,
+    from: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueWriteBuffer", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
@@ -74,8 +92,15 @@ pub extern "C" fn clEnqueueWriteBuffer(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueCopyBuffer(
-    queue: Id<Queue>, from: Id<Mem>, to: Id<Mem>, from_offset: usize, to_offset: usize, size: usize,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    from: Id<Mem>,
+    to: Id<Mem>,
+    from_offset: usize,
+    to_offset: usize,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueCopyBuffer", || {
         let command = Command::new(queue, count, &waits, event)?;
@@ -86,52 +111,103 @@ pub extern "C" fn clEnqueueCopyBuffer(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueReadBufferRect(
-    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, buffer_origin: In<usize>, host_origin: In<usize>, region: In<usize>,
-    buffer_row: usize, buffer_slice: usize, host_row: usize, host_slice: usize, to: Opaque,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    blocking: u32,
+    buffer_origin: In<usize>,
+    host_origin: In<usize>,
+    region: In<usize>,
+    buffer_row: usize,
+    buffer_slice: usize,
+    host_row: usize,
+    host_slice: usize,
+    to: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueReadBufferRect", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
         let from = Mem::buffer(buffer, &command.queue.context)?;
-        let rows = rect::rows(&region, Side(buffer_origin, buffer_row, buffer_slice), Side(host_origin, host_row, host_slice))?;
+        let rows = rect::rows(
+            &region,
+            Side(buffer_origin, buffer_row, buffer_slice),
+            Side(host_origin, host_row, host_slice),
+        )?;
         read(&command, cl::CL_COMMAND_READ_BUFFER_RECT, &from, to, rows)
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueWriteBufferRect(
-    queue: Id<Queue>, buffer: Id<Mem>, blocking: u32, buffer_origin: In<usize>, host_origin: In<usize>, region: In<usize>,
-    buffer_row: usize, buffer_slice: usize, host_row: usize, host_slice: usize, from: Opaque,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    blocking: u32,
+    buffer_origin: In<usize>,
+    host_origin: In<usize>,
+    region: In<usize>,
+    buffer_row: usize,
+    buffer_slice: usize,
+    host_row: usize,
+    host_slice: usize,
+    from: Opaque,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueWriteBufferRect", || {
         let command = Command::new(queue, count, &waits, event)?.blocking(blocking);
         let to = Mem::buffer(buffer, &command.queue.context)?;
-        let rows = rect::rows(&region, Side(host_origin, host_row, host_slice), Side(buffer_origin, buffer_row, buffer_slice))?;
+        let rows = rect::rows(
+            &region,
+            Side(host_origin, host_row, host_slice),
+            Side(buffer_origin, buffer_row, buffer_slice),
+        )?;
         write(&command, cl::CL_COMMAND_WRITE_BUFFER_RECT, from, &to, rows)
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueCopyBufferRect(
-    queue: Id<Queue>, from: Id<Mem>, to: Id<Mem>, from_origin: In<usize>, to_origin: In<usize>, region: In<usize>,
-    from_row: usize, from_slice: usize, to_row: usize, to_slice: usize,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    from: Id<Mem>,
+    to: Id<Mem>,
+    from_origin: In<usize>,
+    to_origin: In<usize>,
+    region: In<usize>,
+    from_row: usize,
+    from_slice: usize,
+    to_row: usize,
+    to_slice: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueCopyBufferRect", || {
         let command = Command::new(queue, count, &waits, event)?;
         let (from, to) = (Mem::buffer(from, &command.queue.context)?, Mem::buffer(to, &command.queue.context)?);
         let rows = rect::rows(&region, Side(from_origin, from_row, from_slice), Side(to_origin, to_row, to_slice))?;
         let alike = rows.from.row == rows.to.row || rows.from.slice == rows.to.slice;
-        require!(alike || !std::ptr::eq(&*from, &*to), CL_INVALID_VALUE, "within one buffer, both pitches may not differ");
+        require!(
+            alike || !std::ptr::eq(&*from, &*to),
+            CL_INVALID_VALUE,
+            "within one buffer, both pitches may not differ"
+        );
         copy(&command, cl::CL_COMMAND_COPY_BUFFER_RECT, &from, &to, rows)
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueFillBuffer(
-    queue: Id<Queue>, buffer: Id<Mem>, pattern: In<u8>, pattern_size: usize, offset: usize, size: usize,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    buffer: Id<Mem>,
+    pattern: In<u8>,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueFillBuffer", || {
         let command = Command::new(queue, count, &waits, event)?;
@@ -149,8 +225,13 @@ pub fn check_migration_flags(flags: u64) -> Result {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clEnqueueMigrateMemObjects(
-    queue: Id<Queue>, object_count: u32, objects: In<Id<Mem>>, flags: u64,
-    count: u32, waits: WaitList, event: EventOut,
+    queue: Id<Queue>,
+    object_count: u32,
+    objects: In<Id<Mem>>,
+    flags: u64,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
 ) -> i32 {
     call("clEnqueueMigrateMemObjects", || {
         let command = Command::new(queue, count, &waits, event)?;

@@ -89,7 +89,12 @@ refuse!(CL_INVALID_OPERATION, "the platform shares nothing with OpenGL": clGetGL
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetSupportedImageFormats(
-    context: Id<Context>, _flags: u64, _kind: u32, capacity: u32, formats: Out<u8>, count: Out<u32>,
+    context: Id<Context>,
+    _flags: u64,
+    _kind: u32,
+    capacity: u32,
+    formats: Out<u8>,
+    count: Out<u32>,
 ) -> i32 {
     call("clGetSupportedImageFormats", || {
         context.get()?;

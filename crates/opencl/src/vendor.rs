@@ -66,12 +66,18 @@ pub extern "C" fn clGetBoardExtensionFunctionAddressAltera(name: In<u8>, device:
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateProgramWithBinaryAndProgramDeviceIntelFPGA(
-    context: Id<Context>, count: u32, devices: In<Id<Device>>, lengths: In<usize>, binaries: In<In<u8>>,
-    statuses: Out<i32>, code: Out<i32>,
+    context: Id<Context>,
+    count: u32,
+    devices: In<Id<Device>>,
+    lengths: In<usize>,
+    binaries: In<In<u8>>,
+    statuses: Out<i32>,
+    code: Out<i32>,
 ) -> Id<Program> {
     create("clCreateProgramWithBinaryAndProgramDeviceIntelFPGA", code, || {
         let id = program::from_binaries(context, count, &devices, &lengths, &binaries, &statuses)?;
-        let load = |target: &program::Target| target.executable().map_or(Ok(()), |built| target.board.program_now(&built));
+        let load =
+            |target: &program::Target| target.executable().map_or(Ok(()), |built| target.board.program_now(&built));
         id.get()?.targets.iter().try_for_each(load).inspect_err(|_| drop(id.release()))?;
         Ok(id)
     })
@@ -81,7 +87,8 @@ pub extern "C" fn clCreateProgramWithBinaryAndProgramDeviceIntelFPGA(
 pub extern "C" fn clResetKernelsIntelFPGA(context: Id<Context>, count: u32, devices: In<Id<Device>>) -> i32 {
     call("clResetKernelsIntelFPGA", || {
         let context = context.get()?;
-        let devices = devices.optional(count).ok_or_else(|| error!(CL_INVALID_VALUE, "the devices and their count disagree"))?;
+        let devices =
+            devices.optional(count).ok_or_else(|| error!(CL_INVALID_VALUE, "the devices and their count disagree"))?;
         let mut boards = devices.iter().map(|device| context.board_of(&*device.get()?)).collect::<Result<Vec<_>>>()?;
         if boards.is_empty() {
             boards.extend(context.members.iter().map(|(_, board)| board));
@@ -92,8 +99,11 @@ pub extern "C" fn clResetKernelsIntelFPGA(context: Id<Context>, count: u32, devi
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clSetDeviceExceptionCallbackIntelFPGA(
-    count: u32, devices: In<Id<Device>>, wanted: u64,
-    callback: Option<extern "C" fn(u64, Opaque, usize, Opaque)>, user_data: Opaque,
+    count: u32,
+    devices: In<Id<Device>>,
+    wanted: u64,
+    callback: Option<extern "C" fn(u64, Opaque, usize, Opaque)>,
+    user_data: Opaque,
 ) -> i32 {
     call("clSetDeviceExceptionCallbackIntelFPGA", || {
         let Some(callback) = callback.filter(|_| wanted != 0) else {
@@ -105,12 +115,18 @@ pub extern "C" fn clSetDeviceExceptionCallbackIntelFPGA(
                 callback(kind, Opaque::default(), 0, user_data);
             }
         };
-        devices.required(count, "devices")?.iter().try_for_each(|device| Ok(device.get()?.board()?.on_ecc_error(notify)?))
+        devices
+            .required(count, "devices")?
+            .iter()
+            .try_for_each(|device| Ok(device.get()?.board()?.on_ecc_error(notify)?))
     })
 }
 
 fn no_counters() -> Result {
-    Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "designs have no profile counters; `aoclsim run --trace` records the same"))
+    Err(error!(
+        CL_PROFILING_INFO_NOT_AVAILABLE,
+        "designs have no profile counters; `aoclsim run --trace` records the same"
+    ))
 }
 
 #[unsafe(no_mangle)]
@@ -125,10 +141,18 @@ pub extern "C" fn clGetProfileInfoAltera(event: Id<Event>) -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clGetProfileDataDeviceIntelFPGA(
-    device: Id<Device>, program: Id<Program>, _enqueued: u32, _autorun: u32, _clear: u32,
-    _capacity: usize, _value: Out<u8>, _size: Out<usize>, code: Out<i32>,
+    device: Id<Device>,
+    program: Id<Program>,
+    _enqueued: u32,
+    _autorun: u32,
+    _clear: u32,
+    _capacity: usize,
+    _value: Out<u8>,
+    _size: Out<usize>,
+    code: Out<i32>,
 ) -> i32 {
-    let status = call("clGetProfileDataDeviceIntelFPGA", || device.get().and(program.get()).and_then(|_| no_counters()));
+    let status =
+        call("clGetProfileDataDeviceIntelFPGA", || device.get().and(program.get()).and_then(|_| no_counters()));
     code.set(status);
     status
 }

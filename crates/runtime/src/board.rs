@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aoclsim_aocx::{File, Image, MAX_IMAGE_BYTES};
-use aoclsim_mmd::{Injection, Library, Mmd, SimBoard};
 use aoclsim_mmd::rust::RustKernel;
+use aoclsim_mmd::{Injection, Library, Mmd, SimBoard};
 use aoclsim_settings::Settings;
 use aoclsim_toolchain::{Built, MAX_SOURCE_BYTES, Options, Toolchain, read_limited};
 use aoclsim_trace::Trace;
 use bytemuck::Pod;
 
-use crate::link::Link;
 use crate::heap::Placing;
+use crate::link::Link;
 use crate::scheduler::{Client, Driver, Scheduler};
 use crate::{BoardOptions, Buffer, Error, Program, Queue, Result};
 
@@ -74,7 +74,13 @@ impl Board {
         let mut state = scheduler.lock();
         state.drivers.push(driver);
         let index = state.drivers.len() - 1;
-        Ok(Self(Arc::new(Open { scheduler: scheduler.clone(), index, link, toolchain: Toolchain::new(settings), kind })))
+        Ok(Self(Arc::new(Open {
+            scheduler: scheduler.clone(),
+            index,
+            link,
+            toolchain: Toolchain::new(settings),
+            kind,
+        })))
     }
 
     /// The name of the board's model, such as `p385a_sch_ax115`.

@@ -71,7 +71,9 @@ impl Record {
         match self.outcome.get() {
             Some(Ok(_)) => Status::Complete,
             Some(Err(_)) => Status::Failed,
-            None => [Status::Queued, Status::Submitted, Status::Running][usize::from(self.progress.load(Ordering::Relaxed))],
+            None => {
+                [Status::Queued, Status::Submitted, Status::Running][usize::from(self.progress.load(Ordering::Relaxed))]
+            }
         }
     }
 }

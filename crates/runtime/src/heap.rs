@@ -28,7 +28,10 @@ pub(crate) struct Heap {
 
 impl Heap {
     pub fn new(memories: &[autodiscovery::Memory]) -> Self {
-        Self { memories: memories.to_vec(), allocator: Allocator::new(memories.iter().map(autodiscovery::Memory::range)) }
+        Self {
+            memories: memories.to_vec(),
+            allocator: Allocator::new(memories.iter().map(autodiscovery::Memory::range)),
+        }
     }
 
     fn usable(&self) -> impl Iterator<Item = Range<u64>> {

@@ -32,7 +32,9 @@ struct Stream {
 impl Stream {
     /// Returns whether the board took anything.
     fn feed(&mut self) -> Result<bool> {
-        let Some((link, channel)) = self.channel.as_ref().filter(|_| !self.backlog.is_empty()) else { return Ok(false) };
+        let Some((link, channel)) = self.channel.as_ref().filter(|_| !self.backlog.is_empty()) else {
+            return Ok(false);
+        };
         let taken = link.mmd.write_channel(*channel, &self.backlog)?;
         self.backlog.drain(..taken);
         Ok(taken > 0)
@@ -63,7 +65,8 @@ impl HostPipe {
         let driver = &mut board.scheduler().enter().drivers[board.index()];
         if connection.as_ref().is_none_or(|(_, designs)| *designs != driver.designs) {
             let mut stream = self.shared.0.lock();
-            stream.channel = Some((driver.link.clone(), board.mmd().open_channel(name, self.capacity, self.direction)?));
+            stream.channel =
+                Some((driver.link.clone(), board.mmd().open_channel(name, self.capacity, self.direction)?));
             *connection = Some((board.clone(), driver.designs));
             driver.pipes.retain(|pipe| pipe.strong_count() > 0);
             driver.pipes.push(Arc::downgrade(&self.shared));

@@ -54,7 +54,10 @@ impl Interface {
             takes_offset: kernel.uses_global_offset,
             lanes: kernel.vector_lanes.max(1) as usize,
         };
-        Self { limits, strings: printf::Strings::new(kernel.printf_formats.iter().map(|format| (format.id, format.text.clone()))) }
+        Self {
+            limits,
+            strings: printf::Strings::new(kernel.printf_formats.iter().map(|format| (format.id, format.text.clone()))),
+        }
     }
 }
 
@@ -133,7 +136,11 @@ impl Kernel {
     ) -> Result<Launch> {
         let (description, parameters) = (self.description(), self.parameters());
         if arguments.len() != parameters.len() {
-            return Err(Error::Argument(format!("{self:?} takes {} arguments, not {}", parameters.len(), arguments.len())));
+            return Err(Error::Argument(format!(
+                "{self:?} takes {} arguments, not {}",
+                parameters.len(),
+                arguments.len()
+            )));
         }
         let mut launch = Launch {
             kernel: self.clone(),
@@ -146,19 +153,23 @@ impl Kernel {
         for (index, (argument, parameter)) in arguments.zip(parameters).enumerate() {
             let is_pointer = matches!(parameter.space, AddressSpace::Global | AddressSpace::Constant);
             match argument {
-                Argument::Bytes(bytes) if parameter.space == AddressSpace::Value && bytes.len() == parameter.size as usize => {
+                Argument::Bytes(bytes)
+                    if parameter.space == AddressSpace::Value && bytes.len() == parameter.size as usize =>
+                {
                     launch.arguments.extend(bytes);
                 }
                 Argument::Address(address) if is_pointer => launch.arguments.extend(address.to_le_bytes()),
                 Argument::Memory(memory) if is_pointer => {
                     let location = parameter.locations.first().map(String::as_str);
                     launch.arguments.extend(memory.place(board, location)?.to_le_bytes());
-                    let constant = parameter.space == AddressSpace::Constant || parameter.qualifiers.contains(Qualifiers::CONST);
+                    let constant =
+                        parameter.space == AddressSpace::Constant || parameter.qualifiers.contains(Qualifiers::CONST);
                     let access = if constant || memory.is_read_only() { Access::Read } else { Access::Modify };
                     launch.memories.push((memory, access));
                 }
                 Argument::Local(bytes) if parameter.space == AddressSpace::Local && bytes > 0 => {
-                    let total = launch.local_sizes.iter().fold(bytes as u64, |sum, &size| sum.saturating_add(size.into()));
+                    let total =
+                        launch.local_sizes.iter().fold(bytes as u64, |sum, &size| sum.saturating_add(size.into()));
                     if total > LOCAL_MEMORY_BYTES {
                         return Err(Error::LocalMemory { bytes: total, limit: LOCAL_MEMORY_BYTES });
                     }
@@ -175,7 +186,9 @@ impl Kernel {
     fn invocation(&self, shape: &Shape) -> Result<Invocation> {
         if self.description().workitem_invariant && shape.global != [1; 3] {
             let name = self.name();
-            return Err(Error::Usage(format!("`{name}` ignores its work-item ids, so launch it once for each as a task")));
+            return Err(Error::Usage(format!(
+                "`{name}` ignores its work-item ids, so launch it once for each as a task"
+            )));
         }
         let lanes = self.limits().lanes as u32;
         let [global, local] = [shape.global, shape.local].map(|[x, y, z]| [x / lanes, y, z]);
@@ -211,7 +224,8 @@ impl Kernel {
 /// The kernel's signature.
 impl fmt::Debug for Kernel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parameters: Vec<_> = self.parameters().iter().map(|arg| format!("{} {}", arg.type_name, arg.name)).collect();
+        let parameters: Vec<_> =
+            self.parameters().iter().map(|arg| format!("{} {}", arg.type_name, arg.name)).collect();
         write!(formatter, "{}({})", self.name(), parameters.join(", "))
     }
 }

@@ -97,7 +97,8 @@ impl Link {
     /// Keeps the buffers' contents on the host during `action`, which may destroy the board's memory.
     pub fn preserving_buffers(&self, action: impl FnOnce() -> Result<()>) -> Result<()> {
         let heap = self.heap.lock();
-        let mut saved: Vec<_> = heap.taken().iter().map(|run| (run.start, vec![0; (run.end - run.start) as usize])).collect();
+        let mut saved: Vec<_> =
+            heap.taken().iter().map(|run| (run.start, vec![0; (run.end - run.start) as usize])).collect();
         saved.iter_mut().try_for_each(|(address, bytes)| self.read_now(*address, bytes))?;
         let done = action();
         saved.iter().try_for_each(|(address, bytes)| self.write_now(*address, bytes)).and(done)
@@ -111,7 +112,8 @@ impl Link {
         let (yields, polls) = (self.mmd.uses_yield(), wait.limit_ns != u64::MAX);
         while yields && self.mmd.yield_now()? {}
         let mut signals = self.inbox.signals.lock();
-        if signals.is_empty() && !polls && !yields && self.inbox.arrived.wait_for(&mut signals, CARD_SLEEP).timed_out() {
+        if signals.is_empty() && !polls && !yields && self.inbox.arrived.wait_for(&mut signals, CARD_SLEEP).timed_out()
+        {
             // Looking at the status registers now and then recovers a lost interrupt.
             signals.push(Signal::Interrupt);
         }

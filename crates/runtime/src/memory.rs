@@ -214,7 +214,8 @@ impl Memory {
     pub(crate) fn prepare(&self, range: Range<usize>, board: usize, access: Access) -> Result<u64> {
         let range = self.0.offset + range.start..self.0.offset + range.end;
         let mut state = self.0.store.state.lock();
-        let address = state.on(board).expect("memory is placed when a command is queued").address() + self.0.offset as u64;
+        let address =
+            state.on(board).expect("memory is placed when a command is queued").address() + self.0.offset as u64;
         let Some(residence) = &mut state.residence else { return Ok(address) };
         let missing = if access == Access::Overwrite { Vec::new() } else { residence.share(range.clone(), board) };
         if access != Access::Read {

@@ -27,10 +27,16 @@ struct Design {
 enum Contents {
     /// It was on the board when that was opened.
     Found,
-    Image { image: Box<Image>, fpga_bin: Vec<u8> },
+    Image {
+        image: Box<Image>,
+        fpga_bin: Vec<u8>,
+    },
     /// The `.acl.fpga.bin` of an image for a real card.
     Bitstream(Vec<u8>),
-    Rust { board: Arc<SimBoard>, kernels: Vec<RustKernel> },
+    Rust {
+        board: Arc<SimBoard>,
+        kernels: Vec<RustKernel>,
+    },
 }
 
 impl Program {
@@ -122,7 +128,9 @@ impl Program {
         };
         match link.mmd.program(bitstream, true) {
             // A card that cannot keep its memory through programming says so by failing.
-            Err(_) if link.simulation().is_none() => link.preserving_buffers(|| Ok(link.mmd.program(bitstream, false)?)),
+            Err(_) if link.simulation().is_none() => {
+                link.preserving_buffers(|| Ok(link.mmd.program(bitstream, false)?))
+            }
             programmed => Ok(programmed?),
         }
     }

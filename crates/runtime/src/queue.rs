@@ -23,7 +23,12 @@ pub struct Queue {
 
 impl Queue {
     /// Queues a kernel over a range of work-items.
-    pub fn launch<const N: usize>(&self, kernel: &Kernel, range: impl Into<NdRange<N>>, args: impl Args) -> Result<Event> {
+    pub fn launch<const N: usize>(
+        &self,
+        kernel: &Kernel,
+        range: impl Into<NdRange<N>>,
+        args: impl Args,
+    ) -> Result<Event> {
         let shape = range.into().shape(kernel.limits())?;
         let launch = kernel.bind(&self.board, &shape, args.arguments(&self.board)?.into_iter())?;
         self.submit_owned(Work::Launch(launch), None)
@@ -89,7 +94,8 @@ impl Queue {
         let (frontier, failures) = (sequence.frontier(), sequence.failures.clone());
         drop(state);
         frontier.iter().for_each(|record| scheduler.wait(record));
-        let unseen = std::mem::take(&mut *failures.lock()).into_iter().find(|record| !record.seen.load(Ordering::Relaxed));
+        let unseen =
+            std::mem::take(&mut *failures.lock()).into_iter().find(|record| !record.seen.load(Ordering::Relaxed));
         unseen.map_or(Ok(()), |record| scheduler.event(record).wait().map(drop))
     }
 

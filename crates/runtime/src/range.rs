@@ -117,7 +117,8 @@ impl Shape {
             return refuse(RangeRule::Offset, reason);
         }
 
-        let local = local.map(|local| widen(local, 1)).or(limits.required_group).unwrap_or_else(|| choose(global, limits));
+        let local =
+            local.map(|local| widen(local, 1)).or(limits.required_group).unwrap_or_else(|| choose(global, limits));
         let items = local.iter().fold(1, |items: usize, &side| items.saturating_mul(side));
         let problem = if let Some(required) = limits.required_group.filter(|&required| required != local) {
             Some((RangeRule::GroupSize, format!("the kernel requires {required:?}")))
@@ -127,7 +128,7 @@ impl Shape {
             Some((RangeRule::GroupSize, format!("the kernel allows {} work-items at most", limits.max_group)))
         } else if (0..3).any(|d| local[d] > limits.max_sides[d]) {
             Some((RangeRule::GroupSide, format!("the kernel allows {:?} at most", limits.max_sides)))
-        } else if local[0] % limits.lanes != 0 {
+        } else if !local[0].is_multiple_of(limits.lanes) {
             Some((RangeRule::GroupSize, format!("the kernel takes {} work-items at a time", limits.lanes)))
         } else {
             None

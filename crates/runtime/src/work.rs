@@ -10,13 +10,32 @@ use crate::{Board, Kernel, Result};
 pub enum Work {
     /// Only orders other commands.
     Nothing,
-    Read { from: Memory, to: HostPointer, rows: Rows },
-    Write { from: HostPointer, to: Memory, rows: Rows },
-    Copy { from: Memory, to: Memory, rows: Rows },
+    Read {
+        from: Memory,
+        to: HostPointer,
+        rows: Rows,
+    },
+    Write {
+        from: HostPointer,
+        to: Memory,
+        rows: Rows,
+    },
+    Copy {
+        from: Memory,
+        to: Memory,
+        rows: Rows,
+    },
     /// The range is a whole number of patterns.
-    Fill { to: Memory, range: Range<usize>, pattern: Vec<u8> },
+    Fill {
+        to: Memory,
+        range: Range<usize>,
+        pattern: Vec<u8>,
+    },
     /// Moves buffers to the queue's board, without their contents if `discard`.
-    Migrate { memories: Vec<Memory>, discard: bool },
+    Migrate {
+        memories: Vec<Memory>,
+        discard: bool,
+    },
     /// Runs on the host in no simulated time. It must not call the runtime.
     Host(Box<dyn FnOnce() + Send>),
     Launch(Launch),

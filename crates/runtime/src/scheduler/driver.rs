@@ -8,9 +8,9 @@ use aoclsim_mmd::{Completion, Op};
 use aoclsim_protocol::csr;
 
 use super::{Client, Slot, State};
+use crate::heap::{Allocation, Heap, Placing};
 use crate::kernel::PRINTF_BUFFER_BYTES;
 use crate::link::{Link, News};
-use crate::heap::{Allocation, Heap, Placing};
 use crate::memory::Access;
 use crate::registers::{Block, Registers};
 use crate::work::Work;
@@ -171,10 +171,15 @@ impl State {
     /// kernel and waits for nothing else, can join them without waiting for this one's interrupt.
     pub(super) fn issue_behind(&mut self, slot: Slot) {
         let command = &self.commands[slot];
-        let (Some(next), Some(board), Some(kernel)) = (command.next, command.board, self.kernel_of(slot)) else { return };
+        let (Some(next), Some(board), Some(kernel)) = (command.next, command.board, self.kernel_of(slot)) else {
+            return;
+        };
         let later = &self.commands[next];
         let alone = later.unmet == 1 && later.failure.is_none() && !later.issued;
-        if alone && command.record.status() > Status::Queued && self.kernel_of(next).is_some_and(|other| other.is(kernel)) {
+        if alone
+            && command.record.status() > Status::Queued
+            && self.kernel_of(next).is_some_and(|other| other.is(kernel))
+        {
             let kernel = kernel.index();
             self.commands[next].issued = true;
             self.drivers[board].enqueue(kernel, next);

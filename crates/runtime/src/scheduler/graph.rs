@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use slab::Slab;
 
+use super::Client;
 use super::driver::Driver;
 use super::notifier::{Callback, Notifier};
 use super::threads::Threads;
-use super::Client;
 use crate::event::Record;
 use crate::work::Work;
 use crate::{Error, Report, Status};

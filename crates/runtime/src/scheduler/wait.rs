@@ -117,11 +117,19 @@ impl Scheduler {
                 let busy = busy.fold(0u128, |boards, (board, _)| boards | 1 << board);
                 match run.timeout {
                     // Another thread is running the board, and a poll has no need to wait its turn.
-                    Some(timeout) if quiet >= timeout || (!slow && (busy & !passed == 0 || run.limit_ns != u64::MAX)) => {
+                    Some(timeout)
+                        if quiet >= timeout || (!slow && (busy & !passed == 0 || run.limit_ns != u64::MAX)) =>
+                    {
                         return;
                     }
-                    None if busy != 0 && busy == jammed && quiet >= self.0.deadlock_timeout && state.threads.all_wait() => {
-                        (0..state.drivers.len()).filter(|board| busy >> board & 1 == 1).for_each(|board| state.declare_deadlock(board));
+                    None if busy != 0
+                        && busy == jammed
+                        && quiet >= self.0.deadlock_timeout
+                        && state.threads.all_wait() =>
+                    {
+                        (0..state.drivers.len())
+                            .filter(|board| busy >> board & 1 == 1)
+                            .for_each(|board| state.declare_deadlock(board));
                         state.activity += 1;
                         state.run_ready();
                     }
@@ -159,7 +167,7 @@ impl Scheduler {
                     state.abandon(board, &Error::Board("the board is idle, but never finished its commands".into()));
                 }
                 Ok(Waited::Idle) => {}
-                Err(error) => state.abandon(board, &error.into()),
+                Err(error) => state.abandon(board, &error),
             }
             state.run_ready();
             state.changed.notify_all();
