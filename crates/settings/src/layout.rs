@@ -17,6 +17,7 @@ pub enum Component {
     Board,
     MmdLibrary,
     OpenClLibrary,
+    ClockLibrary,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -38,6 +39,7 @@ impl Component {
             Self::Board => "aoclsim-board",
             Self::MmdLibrary => "libaoclsim_mmd.so",
             Self::OpenClLibrary => "libaoclsim_opencl.so",
+            Self::ClockLibrary => "libaoclsim_clock.so",
         }
     }
 

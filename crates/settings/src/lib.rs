@@ -1,6 +1,7 @@
 //! Environment variables, logging and the layout of an installation.
 
 mod faults;
+pub mod host_clock;
 mod layout;
 mod logging;
 pub mod vars;

@@ -4,7 +4,6 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::commands::flags::Flags;
 use crate::failure::{Outcome, print};
-use crate::sdk::Sdk;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,9 +32,8 @@ enum Shell {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (chosen, _) = args.flags.resolve()?;
-    let variables = Sdk::open()?.variables().into_iter().chain(chosen);
-    print(variables.flat_map(|(name, value)| args.shell.export(name, value.as_bytes())).collect::<Vec<_>>())
+    let (variables, _) = args.flags.resolve()?;
+    print(variables.iter().flat_map(|(name, value)| args.shell.export(name, value.as_bytes())).collect::<Vec<_>>())
 }
 
 impl Shell {

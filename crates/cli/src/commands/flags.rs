@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use aoclsim_settings::{MAX_BOARDS, Settings, join_defines, vars};
+use aoclsim_settings::{Component, MAX_BOARDS, Settings, join_defines, vars};
 use aoclsim_timing::Board;
 
 use crate::commands::compile::load_board;
 use crate::failure::Failure;
-use crate::sdk::Variables;
+use crate::sdk::{Sdk, Variables, prepend};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -51,7 +51,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The variables to add to the environment, and the settings that result, checked before any host meets them.
+    /// The SDK's variables with these flags', and the settings that result, checked before any host meets them.
     pub fn resolve(&self) -> Result<(Variables, Settings), Failure> {
         let text = |value: Option<&dyn ToString>| value.map(|value| OsString::from(value.to_string()));
         let flag = |set: bool| set.then(|| OsString::from("1"));
@@ -91,7 +91,11 @@ impl Flags {
                 variables.push((name, path.into()));
             }
         }
-        Ok((variables, settings))
+        let sdk = Sdk::open_with(&settings)?;
+        if settings.simulated_clock {
+            variables.push(("LD_PRELOAD", prepend(&sdk.component(Component::ClockLibrary), "LD_PRELOAD")));
+        }
+        Ok(([sdk.variables(), variables].concat(), settings))
     }
 }
 

@@ -38,7 +38,7 @@ pub fn host_environment() -> Result<Variables, Failure> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (chosen, settings) = args.flags.resolve()?;
+    let (variables, settings) = args.flags.resolve()?;
     if let Some(trace) = &settings.trace {
         check_trace_path(trace)?;
     }
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Outcome {
 
     let program = Path::new(&args.host[0]);
     let mut command = Command::new(program);
-    command.args(&args.host[1..]).envs(host_environment()?).envs(chosen).env(vars::FAULT_FILE, faults.path());
+    command.args(&args.host[1..]).envs(variables).env(vars::FAULT_FILE, faults.path());
     let status = supervise(&mut command).map_err(|error| cannot_start(program, &error))?;
 
     let reports = std::fs::read(faults.path()).unwrap_or_default();

@@ -10,7 +10,7 @@ pub fn text() -> String {
     let (major, minor) = SDK_VERSION;
     format!(
         "aoclsim {RELEASE}\nOpenCL 1.2\nOpenCL C 1.2\nclang {clang}\nMMD {}\nStands in for FPGA SDK {major}.{minor}\n",
-        "20.3"
+        aoclsim_mmd::VERSION
     )
 }
 

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use aoclsim_settings::{Component, RELEASE, vars};
+use aoclsim_settings::{Component, RELEASE, Settings, vars};
 use aoclsim_toolchain::{SDK_VERSION, write_atomically};
 
 use crate::commands::compile::settings;
@@ -61,11 +61,13 @@ const SYSTEM_LIBRARY_DIRS: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64
 /// The libraries, for an installation that `cargo install` has reduced to its executables. Debug builds run from
 /// the target directory, and are spared the size.
 #[cfg(not(debug_assertions))]
-const EMBEDDED: [Option<&[u8]>; 2] =
-    [aoclsim_embed::shared_library!(aoclsim_opencl), aoclsim_embed::shared_library!(aoclsim_mmd)];
+const EMBEDDED: [Option<&[u8]>; 3] = {
+    use aoclsim_embed::shared_library;
+    [shared_library!(aoclsim_opencl), shared_library!(aoclsim_mmd), shared_library!(aoclsim_clock)]
+};
 #[cfg(debug_assertions)]
-const EMBEDDED: [Option<&[u8]>; 2] = [None, None];
-const LIBRARIES: [Component; 2] = [Component::OpenClLibrary, Component::MmdLibrary];
+const EMBEDDED: [Option<&[u8]>; 3] = [None; 3];
+const LIBRARIES: [Component; 3] = [Component::OpenClLibrary, Component::MmdLibrary, Component::ClockLibrary];
 
 pub struct Sdk {
     dir: PathBuf,
@@ -74,6 +76,10 @@ pub struct Sdk {
 impl Sdk {
     /// Finds this installation's tree, and makes or refreshes it if need be.
     pub fn open() -> Result<Self, Failure> {
+        Self::open_with(settings()?)
+    }
+
+    pub fn open_with(settings: &Settings) -> Result<Self, Failure> {
         let cli = std::env::current_exe().map_err(|error| Failure::failed(format!("cannot find myself: {error}")))?;
         let name = &blake3::hash(cli.as_os_str().as_bytes()).to_hex()[..12];
         let within = |parent: &Path| {
@@ -84,7 +90,6 @@ impl Sdk {
             let (parent, variable) = (parent.display(), vars::SDK_DIR);
             Failure::failed(format!("cannot set up the SDK in {parent}: {error} ({variable} chooses the place)"))
         };
-        let settings = settings()?;
         if let Some(parent) = &settings.sdk_dir {
             return within(parent).map_err(|error| cannot(parent, error));
         }
@@ -144,6 +149,9 @@ impl Sdk {
         for (path, contents) in FILES.iter().copied().flatten() {
             write_if_changed(&root.join(path), contents.as_bytes())?;
         }
+        for (name, contents) in aoclsim_mmd::HEADERS {
+            write_if_changed(&self.includes().join(name), contents.as_bytes())?;
+        }
         for (path, target) in ALIASES {
             link(Path::new(target), &root.join(path))?;
         }
@@ -160,7 +168,7 @@ impl Sdk {
     }
 
     /// An unpacked library seeks the executables beside itself, so they are linked here too.
-    fn write_parts(&self, cli: &Path, installed: [Option<PathBuf>; 2]) -> io::Result<()> {
+    fn write_parts(&self, cli: &Path, installed: [Option<PathBuf>; 3]) -> io::Result<()> {
         for ((library, installed), embedded) in LIBRARIES.into_iter().zip(installed).zip(EMBEDDED) {
             let path = self.component(library);
             match (installed, embedded) {
@@ -171,6 +179,7 @@ impl Sdk {
                     }
                     write_if_changed(&path, bytes)?;
                 }
+                (None, None) if library == Component::ClockLibrary => {}
                 (None, None) => link(&library.find().map_err(io::Error::other)?, &path)?,
             }
         }
