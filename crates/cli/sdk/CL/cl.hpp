@@ -16,7 +16,7 @@
 #define CL_HPP_ENABLE_EXCEPTIONS
 #endif
 
-#include "opencl.hpp"
+#include <CL/opencl.hpp>
 
 #ifndef VECTOR_CLASS
 #define VECTOR_CLASS std::vector

@@ -1,2 +1,2 @@
 // The former name of opencl.hpp.
-#include "opencl.hpp"
+#include <CL/opencl.hpp>

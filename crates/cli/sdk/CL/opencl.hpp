@@ -3,7 +3,7 @@
 #define AOCLSIM_OPENCL_HPP
 #pragma GCC system_header
 
-// The defaults of the SDK's bindings, lowered so that they choose their calls by the platform's version, which is 1.2.
+// The SDK's bindings default to OpenCL 2.0.
 #ifndef CL_HPP_TARGET_OPENCL_VERSION
 #if defined(CL_TARGET_OPENCL_VERSION) && CL_TARGET_OPENCL_VERSION < 200
 #define CL_HPP_TARGET_OPENCL_VERSION CL_TARGET_OPENCL_VERSION
@@ -11,11 +11,17 @@
 #define CL_HPP_TARGET_OPENCL_VERSION 200
 #endif
 #endif
+
+// A low minimum keeps the 1.x calls, and makes the bindings choose by the platform's version. It cannot be 1.2:
+// Debian 12's bindings do not compile with that minimum and a later target.
+#if defined(CL_HPP_MINIMUM_OPENCL_VERSION) && CL_HPP_MINIMUM_OPENCL_VERSION == 120 && CL_HPP_TARGET_OPENCL_VERSION > 120
+#undef CL_HPP_MINIMUM_OPENCL_VERSION
+#endif
 #ifndef CL_HPP_MINIMUM_OPENCL_VERSION
-#if CL_HPP_TARGET_OPENCL_VERSION < 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION CL_HPP_TARGET_OPENCL_VERSION
+#if CL_HPP_TARGET_OPENCL_VERSION < 110
+#define CL_HPP_MINIMUM_OPENCL_VERSION 100
 #else
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 110
 #endif
 #endif
 
