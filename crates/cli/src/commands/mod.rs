@@ -1,9 +1,11 @@
 //! A module for each command.
 
+mod boards;
 pub mod compile;
 mod completions;
 mod env;
 mod flags;
+pub mod inspect;
 mod register;
 pub mod run;
 mod sweep;
@@ -18,6 +20,10 @@ pub enum Command {
     Run(run::Args),
     /// Compile kernels to an .aocx image
     Compile(compile::Args),
+    /// Explain an image: its kernels' registers, loops and memory accesses
+    Inspect(inspect::Args),
+    /// List the boards, or describe one
+    Boards(boards::Args),
     /// Read, query, compare and convert the trace of a run
     Trace(trace::Args),
     /// Run a host at each point of a design space, and rank the points
@@ -39,6 +45,8 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args),
             Self::Compile(args) => compile::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Boards(args) => boards::run(args),
             Self::Trace(args) => trace::run(args),
             Self::Sweep(args) => sweep::run(args),
             Self::Env(args) => env::run(args),

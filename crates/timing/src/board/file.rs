@@ -1,8 +1,12 @@
 //! Finding, reading and checking board files.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use super::Board;
+
+const MAX_FILE_BYTES: u64 = 256 << 10;
 
 const BUILT_IN: [(&str, &str); 8] = {
     macro_rules! boards {
@@ -56,6 +60,11 @@ impl Board {
         Self::built_in().find(|board| board.answers_to(name))
     }
 
+    /// The file of the built-in board with this name or alias, with the comments that say where its figures are from.
+    pub fn built_in_file(name: &str) -> Option<&'static str> {
+        Self::built_in().position(|board| board.answers_to(name)).map(|index| BUILT_IN[index].1)
+    }
+
     /// A built-in board, or else the description in a file.
     pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self, BoardError> {
         let path = name_or_path.as_ref();
@@ -66,8 +75,15 @@ impl Board {
         if !shown.contains(['/', '.']) && !path.exists() {
             return Err(BoardError::Unknown { name: shown });
         }
-        let bytes = std::fs::read(path).map_err(|source| BoardError::Unreadable { path: shown.clone(), source })?;
-        let text = String::from_utf8_lossy(&bytes);
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|source| BoardError::Unreadable { path: shown.clone(), source })?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            let problem = format!("a board file may have at most {} KiB", MAX_FILE_BYTES >> 10);
+            return Err(BoardError::Invalid { origin: shown, problem });
+        }
+        let text = decode(&bytes);
         if super::spec::is_xml(&text) {
             let invalid = |problem| BoardError::Invalid { origin: shown.clone(), problem };
             return Self::from_toml(&super::spec::to_toml(&text).map_err(invalid)?, &shown);
@@ -77,8 +93,8 @@ impl Board {
 
     /// Parses a description; `origin` names it in errors.
     pub fn from_toml(text: &str, origin: &str) -> Result<Self, BoardError> {
-        let invalid = |problem: String| BoardError::Invalid { origin: origin.to_owned(), problem };
-        let mut board: Self = toml::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        let mut board =
+            super::check::parse(text).map_err(|problem| BoardError::Invalid { origin: origin.to_owned(), problem })?;
         let mut base = 0;
         for memory in &mut board.memories {
             memory.base = base;
@@ -93,6 +109,18 @@ impl Board {
     }
 }
 
+/// UTF-16 with a byte-order mark, as some Windows editors write, or UTF-8, or else Latin-1.
+fn decode(bytes: &[u8]) -> String {
+    let wide = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
+        _ => String::from_utf8(bytes.to_vec()).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -103,5 +131,24 @@ mod tests {
             assert_eq!(board.name, name);
             assert_eq!(Board::from_toml(&board.to_toml(), name).unwrap(), board);
         }
+    }
+
+    #[test]
+    fn a_file_of_version_1_still_loads() {
+        let board = Board::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/board-v1.toml")).unwrap();
+        assert_eq!((board.name.as_str(), board.bank_count(), board.memories[1].base), ("lab_card", 6, 8 << 30));
+        assert_eq!(board.bank_of((8 << 30) + (16 << 20), false), Some(3));
+    }
+
+    #[test]
+    fn other_encodings_are_read() {
+        assert_eq!(decode(b"# \xb5s"), "# \u{b5}s");
+        assert_eq!(decode(b"\xff\xfea\0"), "\u{feff}a");
+    }
+
+    #[test]
+    fn a_missing_board_lists_the_choices_and_an_endless_file_is_refused() {
+        assert!(Board::load("p385").unwrap_err().to_string().contains("de5net_a7"));
+        assert!(Board::load("/dev/zero").unwrap_err().to_string().contains("at most 256 KiB"));
     }
 }

@@ -1,5 +1,6 @@
 //! Board descriptions.
 
+mod check;
 mod dram;
 mod file;
 mod spec;
@@ -48,9 +49,9 @@ pub struct Board {
 pub enum Family {
     CycloneV,
     StratixV,
-    #[serde(rename = "arria_10")]
+    #[serde(rename = "arria_10", alias = "arria10")]
     Arria10,
-    #[serde(rename = "stratix_10")]
+    #[serde(rename = "stratix_10", alias = "stratix10")]
     Stratix10,
 }
 
@@ -138,6 +139,12 @@ pub struct Link {
     pub to_device_setup_ns: u64,
     pub to_host_gbps: f64,
     pub to_host_setup_ns: u64,
+    /// The driver copies up to this much of a transfer through a buffer of its own, at these rates, before the DMA
+    /// engine runs at full speed.
+    #[serde(default)]
+    pub staged_mib: u64,
+    pub to_device_staging_gbps: Option<f64>,
+    pub to_host_staging_gbps: Option<f64>,
     /// A transfer to the host can overlap one to the device. Otherwise one engine serves both in turn.
     #[serde(default)]
     pub duplex: bool,

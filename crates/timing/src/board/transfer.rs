@@ -12,13 +12,15 @@ pub enum Direction {
 impl Board {
     /// A transfer over the host link, its set-up included.
     pub fn transfer(&self, direction: Direction, address: u64, bytes: u64, interleaved: bool) -> Demand {
-        let (setup_ns, gbps) = match direction {
-            Direction::ToDevice => (self.link.to_device_setup_ns, self.link.to_device_gbps),
-            Direction::ToHost => (self.link.to_host_setup_ns, self.link.to_host_gbps),
+        let link = &self.link;
+        let (setup_ns, gbps, staging_gbps) = match direction {
+            Direction::ToDevice => (link.to_device_setup_ns, link.to_device_gbps, link.to_device_staging_gbps),
+            Direction::ToHost => (link.to_host_setup_ns, link.to_host_gbps, link.to_host_staging_gbps),
         };
+        let staging_ns = staging_gbps.map_or(0.0, |gbps| bytes.min(link.staged_mib << 20) as f64 / gbps);
         let mut banks = Vec::new();
         self.stream(&mut banks, address, bytes, direction == Direction::ToDevice, interleaved);
-        dma(setup_ns, (bytes as f64 / gbps) as u64, banks)
+        dma(setup_ns, (staging_ns + bytes as f64 / gbps) as u64, banks)
     }
 
     /// A copy within the board's memory, its set-up included.
@@ -53,7 +55,8 @@ impl Board {
                 banks.len() - 1
             });
             let used = &mut banks[at];
-            used.busy_ns += (held.div_ceil(u64::from(memory.word_bytes)) as f64 * memory.word_ns()) as u64 + 1;
+            let efficiency = if writes { memory.timing.write_efficiency } else { memory.timing.read_efficiency };
+            used.busy_ns += (held.div_ceil(u64::from(memory.word_bytes)) as f64 * memory.word_ns() / efficiency) as u64;
             *(if writes { &mut used.written_bytes } else { &mut used.read_bytes }) += held;
         }
     }

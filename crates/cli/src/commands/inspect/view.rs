@@ -1,0 +1,221 @@
+//! What there is to say of an image. These structs are the JSON output, so their fields must stay.
+
+use aoclsim_aocx::Image;
+use aoclsim_aocx::design::{self, Design};
+use aoclsim_protocol::autodiscovery::{self, AddressSpace, Autodiscovery};
+use aoclsim_protocol::csr::v5;
+use aoclsim_timing::Board;
+use aoclsim_timing::model::Loop;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct View {
+    pub board: String,
+    /// `None` for the vendor's compiler, whose images record none of the figures that are optional here.
+    pub release: Option<String>,
+    /// `None` also for a board of the user's own, unless the build gave a clock.
+    pub fmax_mhz: Option<f64>,
+    /// The clock is the board's typical one, not one that the user gave.
+    pub fmax_assumed: bool,
+    pub memories: Vec<Memory>,
+    pub kernels: Vec<Kernel>,
+    pub channels: Vec<Channel>,
+}
+
+#[derive(Serialize)]
+pub struct Memory {
+    pub name: String,
+    pub banks: usize,
+    pub bytes: u64,
+    pub interleaved: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Kernel {
+    pub name: String,
+    /// `None` for an autorun kernel, which has no registers.
+    pub csr_address: Option<u32>,
+    pub compute_units: Option<u32>,
+    pub simd: Option<u32>,
+    pub kind: Option<&'static str>,
+    pub reqd_work_group_size: Option<[u32; 3]>,
+    /// Cycles from entry to exit, with each loop run once.
+    pub depth: Option<u32>,
+    pub args: Vec<Arg>,
+    pub loops: Vec<Loop>,
+    pub accesses: Vec<Access>,
+    pub arrays: Vec<Array>,
+    pub channel_calls: Vec<ChannelCall>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Arg {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub space: &'static str,
+    /// In bytes from `csr_address`.
+    pub offset: u32,
+    pub size: u32,
+}
+
+#[derive(Serialize)]
+pub struct Access {
+    pub file: String,
+    pub line: u32,
+    pub name: String,
+    pub operation: &'static str,
+    pub unit: &'static str,
+    pub bytes: u32,
+    pub copies: u32,
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+pub struct Array {
+    pub name: String,
+    pub bytes: u64,
+    pub reads: u32,
+    pub writes: u32,
+    pub banks: u32,
+    pub stall_free: bool,
+}
+
+#[derive(Serialize)]
+pub struct ChannelCall {
+    pub line: u32,
+    pub channel: String,
+    pub writes: bool,
+    pub blocking: bool,
+    /// Cycles after its iteration starts.
+    pub stage: u32,
+}
+
+#[derive(Serialize)]
+pub struct Channel {
+    pub name: String,
+    pub dimensions: Vec<u32>,
+    pub item_bytes: u32,
+    pub depth: u32,
+    pub io: Option<String>,
+}
+
+impl View {
+    pub fn of_vendor_image(autodiscovery: &str) -> Result<Self, String> {
+        let found: Autodiscovery = autodiscovery.parse().map_err(|error| format!("{error}"))?;
+        let memory = |memory: &autodiscovery::Memory| Memory {
+            name: memory.name.clone(),
+            banks: memory.banks.len(),
+            bytes: memory.banks.iter().fold(0, |sum, bank| sum.saturating_add(bank.end.saturating_sub(bank.start))),
+            interleaved: memory.interleaved,
+        };
+        Ok(Self {
+            release: None,
+            fmax_mhz: None,
+            fmax_assumed: false,
+            memories: found.memories.iter().map(memory).collect(),
+            kernels: found.kernels.iter().map(Kernel::discovered).collect(),
+            channels: Vec::new(),
+            board: found.board,
+        })
+    }
+
+    pub fn of(image: &Image) -> Result<Self, String> {
+        let build = image.build.as_ref().ok_or("it is not linked yet, so it has no design; link it with aoc")?;
+        let (design, recipe) = (&build.design, &image.recipe);
+        let mut view = Self::of_vendor_image(&build.autodiscovery)?;
+        let mut discovered = std::mem::take(&mut view.kernels);
+        for kernel in &design.kernels {
+            let at = discovered.iter().position(|known| known.name == kernel.name);
+            view.kernels.push(at.map(|at| discovered.swap_remove(at)).unwrap_or_default().designed(kernel, design));
+        }
+        let channel = |channel: &design::Channel| Channel {
+            name: channel.name.clone(),
+            dimensions: channel.dimensions.clone(),
+            item_bytes: channel.item_bytes,
+            depth: channel.depth,
+            io: channel.io.clone(),
+        };
+        Ok(Self {
+            release: Some(build.release.clone()),
+            fmax_mhz: recipe.fmax_mhz.or_else(|| Some(Board::named(&recipe.board)?.kernel_mhz)),
+            fmax_assumed: recipe.fmax_mhz.is_none(),
+            channels: design.channels.iter().map(channel).collect(),
+            ..view
+        })
+    }
+}
+
+impl Kernel {
+    fn discovered(kernel: &autodiscovery::Kernel) -> Self {
+        let arg = |(offset, arg): (u32, &autodiscovery::Arg)| Arg {
+            name: arg.name.clone(),
+            type_name: arg.type_name.clone(),
+            space: match arg.space {
+                AddressSpace::Value => "value",
+                AddressSpace::Local => "local",
+                AddressSpace::Global => "global",
+                AddressSpace::Constant => "constant",
+            },
+            offset: v5::ARGUMENTS.saturating_add(offset),
+            size: arg.register_bytes(),
+        };
+        Self {
+            name: kernel.name.clone(),
+            csr_address: Some(kernel.csr_address),
+            reqd_work_group_size: kernel.reqd_work_group_size,
+            args: kernel.packed_args().map(arg).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn designed(self, kernel: &design::Kernel, design: &Design) -> Self {
+        let model = &kernel.model;
+        let mut accesses: Vec<Access> = (model.accesses.iter())
+            .map(|access| Access {
+                file: access.file.clone(),
+                line: access.line,
+                name: access.name.clone(),
+                operation: access.operation.name(),
+                unit: access.unit.name(),
+                bytes: access.bytes,
+                copies: access.copies,
+                reason: access.reason.clone(),
+            })
+            .collect();
+        accesses.sort_by_key(|access| access.line);
+        let arrays = model.arrays.iter().map(|array| Array {
+            name: array.name.clone(),
+            bytes: array.bytes,
+            reads: array.reads,
+            writes: array.writes,
+            banks: array.banks,
+            stall_free: array.contenders.is_empty(),
+        });
+        let channel_calls = kernel.channel_uses.iter().filter_map(|used| {
+            let pipe = used.pipe.and_then(|index| kernel.args.get(index as usize)).map(|arg| &arg.name);
+            Some(ChannelCall {
+                line: design.sites.get(used.site as usize)?.line,
+                channel: pipe.or_else(|| Some(&design.channels.get(used.channel as usize)?.name))?.clone(),
+                writes: used.writes,
+                blocking: used.blocking,
+                stage: model.channel_calls.iter().find(|call| call.site == used.site)?.stage,
+            })
+        });
+        let kind = if model.single_work_item { "single work-item" } else { "NDRange" };
+        Self {
+            name: kernel.name.clone(),
+            compute_units: Some(kernel.compute_units.iter().fold(1, |all, &units| units.saturating_mul(all))),
+            simd: Some(model.simd),
+            kind: Some(if kernel.autorun { "autorun" } else { kind }),
+            depth: Some(model.depth),
+            loops: model.loops.clone(),
+            accesses,
+            arrays: arrays.collect(),
+            channel_calls: channel_calls.collect(),
+            notes: model.notes.clone(),
+            ..self
+        }
+    }
+}

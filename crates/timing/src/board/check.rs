@@ -1,0 +1,244 @@
+//! Parsing a board file, with errors that give the line and the way out.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::{Board, Memory};
+
+const VERSION: u32 = 1;
+const MAX_MEMORIES: usize = 32;
+const MAX_BANKS: u32 = 64;
+/// Of all memories together: 1 TiB.
+const MAX_MIB: u64 = 1 << 20;
+const MAX_NS: u64 = 3_600_000_000_000;
+
+pub(super) fn parse(text: &str) -> Result<Board, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    let line_at =
+        |offset: usize| text.as_bytes()[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count() + 1;
+    let explain = |error: toml::de::Error| {
+        let line = error.span().filter(|span| span.end > 0).map(|span| line_at(span.start));
+        let problem = reword(error.message(), line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default());
+        line.map_or(problem.clone(), |line| format!("line {line}: {problem}"))
+    };
+    let mut table = DeTable::parse(text).map_err(explain)?;
+    fold_case(table.get_mut()).map_err(|key| format!("line {}: `{key}` is given twice", line_at(key.span().start)))?;
+    // A later version may have keys that are not misspelt, only unknown here.
+    let version = table.get_ref().get("version").and_then(|value| value.get_ref().as_integer());
+    if let Some(version) = version.filter(|version| version.as_str().parse() != Ok(VERSION)) {
+        return Err(format!("the file has version {version}, and this release of aoclsim reads version {VERSION}"));
+    }
+    let board = Board::deserialize(Deserializer::from(table.clone())).map_err(explain)?;
+    validate(&board).map_err(|fault| match locate(table.get_ref(), fault.memory, fault.key) {
+        Some(offset) => format!("line {}: `{}` {}", line_at(offset), fault.key, fault.problem),
+        None => format!("`{}` {}", fault.key, fault.problem),
+    })?;
+    Ok(board)
+}
+
+/// Makes keys and the family's name lower case, with underscores. The error is a key that is then there twice.
+fn fold_case(table: &mut DeTable) -> Result<(), Spanned<String>> {
+    let fold = |text: &str| text.to_ascii_lowercase().replace([' ', '-'], "_");
+    for (key, mut value) in std::mem::take(table) {
+        let (span, key) = (key.span(), fold(key.get_ref()));
+        match value.get_mut() {
+            DeValue::String(name) if key == "family" => *name = fold(name).into(),
+            DeValue::Table(inner) => fold_case(inner)?,
+            DeValue::Array(items) => {
+                for item in items.iter_mut() {
+                    if let DeValue::Table(inner) = item.get_mut() {
+                        fold_case(inner)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+        if table.insert(Spanned::new(span.clone(), key.clone().into()), value).is_some() {
+            return Err(Spanned::new(span, key));
+        }
+    }
+    Ok(())
+}
+
+/// Puts the parser's message in a board file's terms.
+fn reword(message: &str, line: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    if let (true, Some(key)) = (message.starts_with("unknown field"), quoted.next()) {
+        let nearest = quoted.max_by(|a, b| strsim::jaro_winkler(key, a).total_cmp(&strsim::jaro_winkler(key, b)));
+        return format!("unknown key `{key}`; the nearest is `{}`", nearest.unwrap_or_default());
+    }
+    let value = line.split('#').next().and_then(|line| line.split_once('=')).map_or("", |(_, value)| value.trim());
+    if value.contains(',') && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
+        return format!("write {value} with a decimal point, and without commas");
+    }
+    message.replace("missing field", "missing key").replace("unknown variant", "unknown family").replace('\n', ": ")
+}
+
+/// Where a key's value is: in one of the memories, or else anywhere outside them.
+fn locate(table: &DeTable, memory: Option<usize>, key: &str) -> Option<usize> {
+    if let Some(index) = memory {
+        return locate(table.get("memory")?.get_ref().as_array()?.get(index)?.get_ref().as_table()?, None, key);
+    }
+    let inside = || table.values().find_map(|value| locate(value.get_ref().as_table()?, None, key));
+    table.get(key).map(|value| value.span().start).or_else(inside)
+}
+
+struct Fault {
+    memory: Option<usize>,
+    key: &'static str,
+    problem: String,
+}
+
+fn require(holds: bool, key: &'static str, problem: impl Display) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault { memory: None, key, problem: problem.to_string() }) }
+}
+
+fn within<T: PartialOrd + Display>(key: &'static str, value: T, range: RangeInclusive<T>) -> Result<(), Fault> {
+    require(
+        range.contains(&value),
+        key,
+        format_args!("is {value}, but must be from {} to {}", range.start(), range.end()),
+    )
+}
+
+fn power_of_two(key: &'static str, value: u64, range: RangeInclusive<u64>) -> Result<(), Fault> {
+    within(key, value, range)?;
+    require(value.is_power_of_two(), key, format_args!("is {value}, but must be a power of two"))
+}
+
+/// Names become macros and words of the autodiscovery string.
+fn identifier(key: &'static str, name: &str) -> Result<(), Fault> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    require(plain && (1..=63).contains(&name.len()), key, "must be 1 to 63 letters, digits, `_`, `-` or `.`")
+}
+
+fn validate(board: &Board) -> Result<(), Fault> {
+    identifier("name", &board.name)?;
+    board.aliases.iter().try_for_each(|alias| identifier("aliases", alias))?;
+    within("sdk", board.sdk, 13..=9999)?;
+    within("kernel_mhz", board.kernel_mhz, 1.0..=10_000.0)?;
+    let memories = board.memories.len();
+    require((1..=MAX_MEMORIES).contains(&memories), "memory", format_args!("must be given 1 to {MAX_MEMORIES} times"))?;
+    let (mut names, mut mib) = (HashSet::new(), 0);
+    for (index, memory) in board.memories.iter().enumerate() {
+        let mut check = || {
+            validate_memory(memory)?;
+            mib += memory.bank_mib * u64::from(memory.banks);
+            require(mib <= MAX_MIB, "bank_mib", "takes the board's memory past 1 TiB")?;
+            require(names.insert(&memory.name), "name", "is that of an earlier memory")
+        };
+        check().map_err(|fault| Fault { memory: Some(index), ..fault })?;
+    }
+
+    let (link, host) = (&board.link, &board.host);
+    let rates = [
+        ("to_device_gbps", Some(link.to_device_gbps)),
+        ("to_host_gbps", Some(link.to_host_gbps)),
+        ("to_device_staging_gbps", link.to_device_staging_gbps),
+        ("to_host_staging_gbps", link.to_host_staging_gbps),
+    ];
+    rates.into_iter().try_for_each(|(key, rate)| rate.map_or(Ok(()), |rate| within(key, rate, 0.001..=10_000.0)))?;
+    within("staged_mib", link.staged_mib, 0..=MAX_MIB)?;
+    let times = [
+        ("to_device_setup_ns", link.to_device_setup_ns),
+        ("to_host_setup_ns", link.to_host_setup_ns),
+        ("call_ns", host.call_ns),
+        ("launch_ns", host.launch_ns),
+        ("program_ns", host.program_ns),
+    ];
+    times.into_iter().try_for_each(|(key, ns)| within(key, ns, 0..=MAX_NS))
+}
+
+fn validate_memory(memory: &Memory) -> Result<(), Fault> {
+    identifier("name", &memory.name)?;
+    within("banks", memory.banks, 1..=MAX_BANKS)?;
+    within("bank_mib", memory.bank_mib, 1..=MAX_MIB)?;
+    power_of_two("word_bytes", memory.word_bytes.into(), 1..=1024)?;
+    power_of_two("interleave_bytes", memory.interleave_bytes, memory.word_bytes.into()..=memory.bank_bytes())?;
+    within("controller_mhz", memory.controller_mhz, 1.0..=10_000.0)?;
+    within("burst_words", memory.burst_words, 1..=1024)?;
+
+    let dram = &memory.timing;
+    within("read_efficiency", dram.read_efficiency, 0.01..=1.0)?;
+    within("write_efficiency", dram.write_efficiency, 0.01..=1.0)?;
+    within("page_bytes", dram.page_bytes, 1..=1 << 30)?;
+    let counts =
+        [("open_pages", dram.open_pages), ("reorder_words", dram.reorder_words), ("store_words", dram.store_words)];
+    counts.into_iter().try_for_each(|(key, count)| within(key, count, 1..=1 << 16))?;
+    let times = [
+        ("latency_ns", dram.latency_ns),
+        ("read_miss_ns", dram.read_miss_ns),
+        ("write_miss_ns", dram.write_miss_ns),
+        ("turnaround_ns", dram.turnaround_ns),
+        ("full_turnaround_ns", dram.full_turnaround_ns),
+        ("stripe_switch_ns", dram.stripe_switch_ns),
+    ];
+    times.into_iter().try_for_each(|(key, ns)| within(key, ns, 0.0..=100_000.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const CLEAN: &str = include_str!("../../tests/fixtures/board-v1.toml");
+
+    fn problem(from: &str, to: &str) -> String {
+        parse(&CLEAN.replacen(from, to, 1)).unwrap_err()
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_in_other_letter_case_is_the_same_board() {
+        let saved = format!("\u{feff}{CLEAN}").replace('\n', "\r\n").replace("[link]", "[Link]");
+        let saved = saved.replace("kernel_mhz", "Kernel-MHz").replace("arria_10", "Arria 10");
+        assert_eq!(parse(&saved), parse(CLEAN));
+        assert!(parse(CLEAN).is_ok());
+    }
+
+    #[test]
+    fn a_misspelt_key_is_named_with_its_line_and_the_nearest_key() {
+        assert_eq!(problem("bank_mib", "bank_mb"), "line 10: unknown key `bank_mb`; the nearest is `bank_mib`");
+        assert_eq!(problem("latency_ns", "latncy"), "line 24: unknown key `latncy`; the nearest is `latency_ns`");
+    }
+
+    #[test]
+    fn a_bad_value_is_named_with_its_line() {
+        assert_eq!(problem("banks = 4", "banks = 0"), "line 18: `banks` is 0, but must be from 1 to 64");
+        assert_eq!(problem("266.67", "266,67"), "line 13: write 266,67 with a decimal point, and without commas");
+        assert_eq!(problem("QDR", "DDR"), "line 17: `name` is that of an earlier memory");
+        assert!(problem("6.4", "nan").starts_with("line 28: `to_device_gbps` is NaN"));
+        assert!(problem("sdk = 19", "sdk = 19\nSDK = 20").contains("`sdk` is given twice"));
+        assert!(problem("sdk = 19", "").contains("missing key `sdk`"));
+    }
+
+    #[test]
+    fn a_later_version_is_refused_before_its_keys_are() {
+        assert!(problem("version = 1", "version = 2\nnew_key = 1").contains("has version 2"));
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        for nest in [format!("a = {}", "[".repeat(100_000)), format!("{}a = 1", "a.".repeat(100_000))] {
+            assert!(parse(&nest).is_err());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_file_is_refused_or_gives_a_usable_board(at in 0..CLEAN.len(), cut in 0..4usize, junk in "[ -~\n]{0,4}") {
+            let damaged = format!("{}{junk}{}", &CLEAN[..at], &CLEAN[CLEAN.len().min(at + cut)..]);
+            if let Ok(board) = Board::from_toml(&damaged, "damaged") {
+                prop_assert!(board.transfer(crate::Direction::ToHost, 0, 1 << 20, true).duration_ns > 0);
+            }
+        }
+    }
+}
