@@ -1,12 +1,14 @@
 //! Collects the vendor's attributes from the annotations that clang made of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use aoclsim_aocx::design::Site;
 
 use super::constant_text;
-use super::dialect::MEMORY_ATTRIBUTES;
-use crate::ir::{Module, Opcode, Value};
+use super::dialect::{KERNEL_ATTRIBUTES, MEMORY_ATTRIBUTES};
+use super::kernels::is_kernel;
+use crate::ir::{Module, Opcode, SourcePosition, Value};
+use crate::log::Log;
 
 /// The attributes of functions, arguments and global variables.
 #[derive(Default)]
@@ -24,7 +26,7 @@ pub struct Attribute {
 
 impl Annotations {
     /// Removes every annotation from the module. Those of on-chip memories become `aocl.memory` metadata.
-    pub fn take(module: &Module) -> Annotations {
+    pub fn take(module: &Module, log: &mut Log) -> Annotations {
         let mut annotations = Annotations::default();
         if let Some(table) = module.global("llvm.global.annotations") {
             for entry in table.initializer().map(members).unwrap_or_default() {
@@ -34,15 +36,17 @@ impl Annotations {
         }
         for function in module.functions().into_iter().filter(|function| function.name().contains(".annotation.")) {
             for call in function.users().into_iter().rev() {
-                if call.ty().is_void() {
-                    annotations.add(&call.arguments());
-                    call.erase();
-                } else {
-                    // The annotation of a struct's field wraps every access to it.
-                    call.replace(call.operand(0));
+                // The annotation of a struct's field wraps every access to it.
+                let is_field = !call.ty().is_void();
+                let mut fields = call.arguments();
+                if is_field {
+                    call.replace_uses(std::mem::replace(&mut fields[0], Value::i32(0)));
                 }
+                annotations.add(&fields);
+                call.erase();
             }
         }
+        annotations.note_misplaced(log);
         for (&variable, attributes) in &annotations.0 {
             let memory = attributes.iter().filter(|attribute| MEMORY_ATTRIBUTES.contains(&attribute.name.as_str()));
             let nodes: Vec<Value> = memory.map(Attribute::node).collect();
@@ -66,11 +70,32 @@ impl Annotations {
         let attribute = Attribute {
             name,
             site: Site { file: constant_text(file).unwrap_or_default(), line: line.as_int().unwrap_or(0) as u32 },
-            numbers: operands.iter().filter_map(|operand| operand.as_int()).collect(),
+            numbers: operands.iter().filter_map(|&operand| number(operand)).collect(),
             text: operands.into_iter().find_map(constant_text),
         };
         let target = target.pointer_base();
         self.0.entry(argument_in(target).unwrap_or(target)).or_default().push(attribute);
+    }
+
+    fn note_misplaced(&self, log: &mut Log) {
+        let applicable = |target: Value| match () {
+            _ if target.is_function() && is_kernel(target) => KERNEL_ATTRIBUTES,
+            _ if self.has(target, "channel") => &["channel", "depth", "io"],
+            _ if self.has(target, "pipe") => &["pipe", "depth", "blocking", "intel_host_accessible"],
+            _ if target.is_argument() => &["buffer_location"],
+            _ if target.is_global_variable() || target.is_instruction() => MEMORY_ATTRIBUTES,
+            _ => &[],
+        };
+        let misplaced = |(&target, attributes): (&Value, &'_ Vec<Attribute>)| {
+            let misplaced =
+                attributes.iter().filter(|attribute| !applicable(target).contains(&attribute.name.as_str()));
+            misplaced
+                .map(|Attribute { name, site, .. }| (site.file.clone(), site.line, name.clone()))
+                .collect::<Vec<_>>()
+        };
+        for (file, line, name) in self.0.iter().flat_map(misplaced).collect::<BTreeSet<_>>() {
+            log.note_once(&SourcePosition { file, line, column: 0 }, &format!("attribute '{name}' has no effect here"));
+        }
     }
 
     pub fn all(&self, target: Value) -> &[Attribute] {
@@ -93,6 +118,11 @@ impl Attribute {
         members.extend(self.text.as_deref().map(Value::metadata_string));
         Value::node(&members)
     }
+}
+
+/// `true` is 1.
+fn number(operand: Value) -> Option<i64> {
+    operand.as_int().map(|value| if operand.ty().bits() == 1 { -value } else { value })
 }
 
 fn members(aggregate: Value) -> Vec<Value> {

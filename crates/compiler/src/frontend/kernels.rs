@@ -12,8 +12,11 @@ const MAX_COMPUTE_UNITS: u64 = 1 << 16;
 
 /// The module's kernels, in source order.
 pub fn find(module: &Module) -> Vec<Value> {
-    let is_kernel = |function: &Value| !function.is_declaration() && function.metadata("kernel_arg_type").is_some();
-    module.functions().into_iter().filter(is_kernel).collect()
+    module.functions().into_iter().filter(|&function| is_kernel(function)).collect()
+}
+
+pub fn is_kernel(function: Value) -> bool {
+    !function.is_declaration() && function.metadata("kernel_arg_type").is_some()
 }
 
 pub fn describe(module: &Module, function: Value, annotations: &Annotations) -> Result<Kernel> {

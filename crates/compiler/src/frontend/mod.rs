@@ -41,7 +41,7 @@ const ADDRESS_SPACE_CASTS: [(&str, u32); 3] =
 /// Links translated units, and returns their normal form and all of the design but its timing models.
 pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> Result<(Module, Design)> {
     let module = link(units)?;
-    let annotations = Annotations::take(&module);
+    let annotations = Annotations::take(&module, log);
     retarget::to_host(&module)?;
     let kernels = kernels::find(&module);
     vet::kernels(&kernels)?;

@@ -85,7 +85,7 @@ fn attributes_and_arguments_reach_the_design() {
              local int __attribute__((numbanks(4), memory(\"MLAB\"))) tile[10];
              b[0] = tile[b[1]]++;
          }
-         __attribute__((autorun)) kernel void idle() {}",
+         __attribute__((autorun, uses_global_work_offset(true))) kernel void idle() {}",
     );
     let [kernel, idle] = design.kernels.as_slice() else { panic!("{design:?}") };
     assert_eq!((kernel.compute_units, kernel.requested_simd, kernel.local_bytes), ([2, 3, 1], 4, 40));
@@ -164,10 +164,14 @@ fn a_good_build_says_only_what_it_ignores_and_that_once() {
         *p = 1;
         #pragma HLS PIPELINE
         #pragma HLS UNROLL
+        struct { int field __attribute__((register)); } s, t __attribute__((autorun));
+        s.field = 1;
     }";
     let expected = "test.cl:2: note: '#pragma unroll' is ignored: no loop follows it
 test.cl:4: note: '#pragma HLS' is ignored
 test.cl:1: note: attribute 'local_mem_size' does not affect the simulation
+test.cl:6: note: attribute 'autorun' has no effect here
+test.cl:6: note: attribute 'register' has no effect here
 ";
     assert_eq!(build(source, "").1, expected);
 }

@@ -4,7 +4,7 @@ use super::lexer::Tokens;
 use super::position;
 use crate::log::Log;
 
-const KERNEL: &[&str] = &[
+pub const KERNEL: &[&str] = &[
     "autorun",
     "task",
     "max_global_work_dim",
@@ -80,12 +80,17 @@ pub fn rewrite(tokens: &mut Tokens, log: &mut Log) {
     }
 }
 
-/// Gives the `int` next to the attribute at `at` another width.
+/// Gives another width to the integer type of the declaration that the attribute at `at` is part of.
 fn resize_int(tokens: &mut Tokens, at: usize, width: &str) {
-    let after = tokens.skip_attributes(at);
-    if let Some(int) = [at.wrapping_sub(1), after, after + 1].into_iter().find(|&near| tokens.text(near) == "int") {
-        tokens.replace(int, format!("_BitInt{width}"));
-    } else {
-        tokens.insert_before(at, &format!("_BitInt{width} "));
+    let start =
+        (0..at).rfind(|&before| matches!(tokens.text(before), ";" | "{" | "}" | "(" | ",")).map_or(0, |end| end + 1);
+    let declaration = tokens.outline(start..tokens.find(at, &[";", ",", "="]));
+    let word = |names: &[&str]| declaration.iter().copied().find(|&at| names.contains(&tokens.text(at)));
+    match (word(&["int"]), word(&["uint"]), word(&["signed", "unsigned"])) {
+        (Some(int), ..) => tokens.replace(int, format!("_BitInt{width}")),
+        (_, Some(uint), _) => tokens.replace(uint, format!("unsigned _BitInt{width}")),
+        (_, _, Some(sign)) => tokens.insert_after(sign, &format!(" _BitInt{width}")),
+        // clang will say that this is no integer.
+        _ => tokens.insert_before(at, &format!("_BitInt{width} ")),
     }
 }

@@ -9,7 +9,7 @@ mod pragmas;
 mod scopes;
 mod types;
 
-pub use attributes::MEMORY as MEMORY_ATTRIBUTES;
+pub use attributes::{KERNEL as KERNEL_ATTRIBUTES, MEMORY as MEMORY_ATTRIBUTES};
 
 use self::lexer::Place;
 use crate::ir::SourcePosition;
