@@ -19,6 +19,8 @@ pub enum Error {
     Damaged { offset: usize },
     #[error("the trace is over the limit of {} MiB; trace a shorter run", crate::reader::MAX_TRACE_BYTES >> 20)]
     TooLarge,
+    #[error("the trace lists too many idle compute units to read; trace fewer launches of so wide a design")]
+    TooManyUnits,
     /// The trace does not hold what was asked for. The message says what it does hold.
     #[error("{0}")]
     Query(String),

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::varint;
 
-/// More compute units than any FPGA holds. It bounds what a damaged trace can make a reader allocate.
-pub const MAX_COMPUTE_UNITS: u32 = 1 << 12;
+/// The most that the compiler accepts. It bounds what a damaged trace can make a reader allocate.
+const MAX_COMPUTE_UNITS: u32 = 1 << 16;
 
 /// One work-group's stay on a compute unit. Stays on one unit may overlap, as groups follow each other down its pipeline.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -13,6 +13,8 @@ use crate::{Board, Channel, Error, Fault, Interrupt, Kernel, Launch, Program, Re
 /// The largest trace that is read.
 pub const MAX_TRACE_BYTES: u64 = 1 << 30;
 const MAX_BOARDS: u64 = 1024;
+const FREE_UNITS: u64 = 1 << 18;
+const UNITS_PER_BYTE: u64 = 8;
 
 /// A board outlives its host by a moment, to finish the trace; a reader that comes straight after waits this long.
 const WRITER_PATIENCE: Duration = Duration::from_secs(2);
@@ -119,7 +121,10 @@ impl Trace {
         }
         let mut boards: Vec<_> = boards.into_values().collect();
         boards.iter_mut().for_each(|board| board.launches.sort_by_key(|run| run.sequence));
-        Ok(Self { boards, complete })
+        let trace = Self { boards, complete };
+        // An idle unit costs a trace nothing and its summary a row, so a small file could otherwise fill the memory.
+        let units: u64 = trace.launches().map(|run| u64::from(run.placement.compute_units())).sum();
+        if units > FREE_UNITS + bytes.len() as u64 * UNITS_PER_BYTE { Err(Error::TooManyUnits) } else { Ok(trace) }
     }
 
     /// Every launch, board by board.
@@ -188,6 +193,15 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         file.as_file().set_len(MAX_TRACE_BYTES + 1).unwrap();
         assert!(Trace::open(file.path()).unwrap_err().to_string().contains("over the limit of 1024 MiB"));
+    }
+
+    #[test]
+    fn a_small_file_cannot_claim_millions_of_units() {
+        let writer = crate::Writer::in_memory();
+        (0..100).for_each(|_| {
+            writer.record(Launch { placement: crate::Placement::new(u32::MAX, []), ..Launch::default() })
+        });
+        assert!(matches!(writer.snapshot(), Err(Error::TooManyUnits)));
     }
 
     #[test]
