@@ -1,9 +1,11 @@
 // The selected launch: its work-groups coloured by compute unit, the work-item look-up, and its units and arguments.
 
 const GRID_HEIGHT = 340;
+const LARGEST_CELL = 110;
 
-/** `columns` by `rows` cells; `scale` pixels to a cell; the canvas's corner is at cell (`x`, `y`). */
-const grid = { columns: 1, rows: 1, flat: true, plane: 0, scale: 1, fit: 1, x: 0, y: 0 };
+/** `columns` by `rows` cells, each `scale` pixels tall and `stretch` times as wide. The canvas starts at cell (`x`, `y`). */
+const grid = { columns: 1, rows: 1, flat: true, plane: 0, height: GRID_HEIGHT, scale: 1, fit: 1, stretch: 1, x: 0, y: 0 };
+const cellWidth = () => grid.scale * grid.stretch;
 
 /** Groups in a line are wrapped into rows; a volume is shown a plane at a time. */
 function layOutGrid(launch) {
@@ -18,16 +20,22 @@ function layOutGrid(launch) {
   } else {
     Object.assign(grid, { columns: width, rows: height });
   }
-  grid.scale = grid.fit = Math.min(room / grid.columns, GRID_HEIGHT / grid.rows);
+  const [wide, tall] = [room / grid.columns, GRID_HEIGHT / grid.rows].map((pixels) => Math.min(pixels, LARGEST_CELL));
+  grid.stretch = clamp(wide / tall, 1 / 4, 4);
+  grid.scale = grid.fit = Math.min(wide / grid.stretch, tall);
+  grid.height = clamp(Math.round(grid.rows * grid.scale), LARGEST_CELL, GRID_HEIGHT);
   moveGrid(0, 0);
 }
 
+const cellsShown = () => [$("grid").clientWidth / cellWidth(), grid.height / grid.scale];
+
 function moveGrid(x, y) {
-  const within = (corner, cells, pixels) => {
-    const spare = cells - pixels / grid.scale;
+  const within = (corner, cells, shown) => {
+    const spare = cells - shown;
     return spare < 0 ? spare / 2 : clamp(corner, 0, spare);
   };
-  Object.assign(grid, { x: within(x, grid.columns, $("grid").clientWidth), y: within(y, grid.rows, GRID_HEIGHT) });
+  const [across, down] = cellsShown();
+  Object.assign(grid, { x: within(x, grid.columns, across), y: within(y, grid.rows, down) });
 }
 
 /** The linear id of the group in a cell, or -1. */
@@ -41,43 +49,44 @@ const cellOf = (index) => [index % grid.columns, Math.floor(index / grid.columns
 
 function itemAtPixel(x, y) {
   const { launch } = selection;
-  const cell = [grid.x + x / grid.scale, grid.y + y / grid.scale, 0];
+  const cell = [grid.x + x / cellWidth(), grid.y + y / grid.scale, 0];
   const index = groupInCell(Math.floor(cell[0]), Math.floor(cell[1]));
   return index < 0 ? null : firstItem(launch, index).map((id, d) => id + Math.floor((cell[d] % 1) * launch.local_size[d]));
 }
 
 function drawGrid() {
   const { launch, item } = selection;
-  const { context, width, theme } = surface($("grid"), GRID_HEIGHT);
+  const { context, width, theme } = surface($("grid"), grid.height);
   if (!width) return;
   const { unit } = groupsOf(launch);
-  const { scale } = grid;
-  const pixel = (column, row) => [(column - grid.x) * scale, (row - grid.y) * scale];
-  if (scale < 5) drawSampled(context, launch);
+  const [wide, tall] = [cellWidth(), grid.scale];
+  const least = Math.min(wide, tall);
+  const pixel = (column, row) => [(column - grid.x) * wide, (row - grid.y) * tall];
+  if (least < 5) drawSampled(context, launch);
   else {
     context.textAlign = "center";
-    for (let row = Math.floor(grid.y); row < grid.y + GRID_HEIGHT / scale; row++) {
-      for (let column = Math.floor(grid.x); column < grid.x + width / scale; column++) {
+    for (let row = Math.floor(grid.y); row < grid.y + grid.height / tall; row++) {
+      for (let column = Math.floor(grid.x); column < grid.x + width / wide; column++) {
         const index = groupInCell(column, row);
         if (index < 0) continue;
         const [x, y] = pixel(column, row);
-        const gap = scale > 16 ? 2 : 1;
+        const gap = least > 16 ? 2 : 1;
         context.fillStyle = unitColour(unit[index]);
         context.beginPath();
-        context.roundRect(x + gap / 2, y + gap / 2, scale - gap, scale - gap, scale > 16 ? 3 : 0);
+        context.roundRect(x + gap / 2, y + gap / 2, wide - gap, tall - gap, least > 16 ? 3 : 0);
         context.fill();
         context.fillStyle = "#fff";
-        if (scale >= 20) context.fillText(unit[index], x + scale / 2, y + scale / 2 + 0.5);
+        if (least >= 20) context.fillText(unit[index], x + wide / 2, y + tall / 2 + 0.5);
       }
     }
   }
   if (item.problem) return;
   const [x, y] = pixel(...cellOf(item.index));
-  const side = Math.max(scale, 8);
+  const [across, down] = [wide, tall].map((side) => Math.max(side, 8) - 2);
   Object.assign(context, { strokeStyle: theme.ink, fillStyle: theme.ink, lineWidth: 2 });
-  context.strokeRect(x + (scale - side) / 2 + 1, y + (scale - side) / 2 + 1, side - 2, side - 2);
-  if (scale >= 20) {
-    const [dx, dy] = [0, 1].map((d) => ((item.local[d] + 0.5) / launch.local_size[d]) * scale);
+  context.strokeRect(x + (wide - across) / 2, y + (tall - down) / 2, across, down);
+  if (least >= 40 && launch.local_size[0] * launch.local_size[1] > 1) {
+    const [dx, dy] = [wide, tall].map((side, d) => clamp(((item.local[d] + 0.5) / launch.local_size[d]) * side, 5, side - 5));
     context.beginPath();
     context.arc(x + dx, y + dy, 3, 0, 2 * Math.PI);
     context.fill();
@@ -91,11 +100,11 @@ function drawSampled(context, launch) {
   const pixels = new Uint32Array(image.data.buffer);
   const colours = launch.compute_units.map(({ id }) => parseInt(`ff${unitColour(id).match(/\w\w/g).reverse().join("")}`, 16));
   const { unit } = groupsOf(launch);
-  const cells = GRID_HEIGHT / height / grid.scale;
+  const cells = grid.height / height / grid.scale;
   for (let y = 0; y < height; y++) {
     const row = Math.floor(grid.y + y * cells);
     for (let x = 0; x < width; x++) {
-      const index = groupInCell(Math.floor(grid.x + x * cells), row);
+      const index = groupInCell(Math.floor(grid.x + (x * cells) / grid.stretch), row);
       if (index >= 0) pixels[y * width + x] = colours[unit[index]];
     }
   }
@@ -125,6 +134,7 @@ function showLaunchFacts(launch) {
 }
 
 function gridHint(launch) {
+  if (launch.global_size.every((size) => size === 1)) return "A single work-item";
   const planes = grid.flat ? 1 : numGroups(launch)[2];
   return [
     `${extent(launch, launch.global_size)} work-items in ${counted(launch.work_groups, "group")} of ${extent(launch, launch.local_size)}`,
@@ -155,13 +165,13 @@ function showGrid() {
   });
   interact($("grid"), {
     pan(dx, dy) {
-      moveGrid(grid.x - dx / grid.scale, grid.y - dy / grid.scale);
+      moveGrid(grid.x - dx / cellWidth(), grid.y - dy / grid.scale);
       redraw();
     },
     zoom(factor, x, y) {
       const before = grid.scale;
-      grid.scale = clamp(before * factor, grid.fit, Math.max(grid.fit, 120));
-      moveGrid(grid.x + x / before - x / grid.scale, grid.y + y / before - y / grid.scale);
+      grid.scale = clamp(before * factor, grid.fit, LARGEST_CELL / Math.min(1, grid.stretch));
+      moveGrid(grid.x + (x / before - x / grid.scale) / grid.stretch, grid.y + y / before - y / grid.scale);
       redraw();
     },
     click: (x, y) => itemAtPixel(x, y) && select(selection.launch, itemAtPixel(x, y)),
@@ -181,7 +191,7 @@ function showGrid() {
     if (!item.problem) {
       grid.plane = grid.flat ? 0 : item.group[2];
       const [column, row] = cellOf(item.index);
-      const [across, down] = [$("grid").clientWidth / grid.scale, GRID_HEIGHT / grid.scale];
+      const [across, down] = cellsShown();
       const hidden = column + 1 < grid.x || column > grid.x + across || row + 1 < grid.y || row > grid.y + down;
       if (hidden) moveGrid(column - across / 2, row - down / 2);
     }

@@ -20,14 +20,15 @@ function activityLook({ kind, name }) {
 
 function headline(total) {
   if (!data.time.length) return "Nothing ran on the board";
-  const transfers = data.time.filter((part) => part.activity.kind === "transfer").reduce((sum, part) => sum + part.ns, 0);
-  const { activity, ns } = data.time[0];
-  const share = (part) => `${percent(part / total)} of ${duration(total)}`;
-  if (transfers >= ns) return `Transfers take ${share(transfers)}`;
-  if (activity.kind === "programming") return `Reprogramming the board takes ${share(ns)}`;
-  if (activity.kind === "host") return `The board waits for the host's calls for ${share(ns)}`;
-  const { bound } = data.kernels[kernelIndexes.get(activity.name)];
-  return `${activity.name} takes ${share(ns)}, and is bound by ${BOUNDS[bound][0]}`;
+  const timeOfKind = (kind) => data.time.reduce((sum, part) => sum + (part.activity.kind === kind ? part.ns : 0), 0);
+  const [kind] = ["kernel", "transfer", "programming", "host"].sort((a, b) => timeOfKind(b) - timeOfKind(a));
+  const share = `${percent(timeOfKind(kind) / total)} of ${duration(total)}`;
+  if (kind === "transfer") return `Transfers take ${share}`;
+  if (kind === "programming") return `Reprogramming the board takes ${share}`;
+  if (kind === "host") return `The board waits for the host's calls for ${share}`;
+  const { kernel, bound } = data.kernels[0];
+  if (data.kernels.length === 1) return `${kernel} takes ${share}, and is bound by ${BOUNDS[bound][0]}`;
+  return `Kernels take ${share}. The longest, ${kernel}, is bound by ${BOUNDS[bound][0]}`;
 }
 
 function showHeader() {
@@ -55,6 +56,9 @@ function showOverview() {
   setChildren("shares", parts.map(([title, colour, ns]) => html("div", { title, style: `flex:${ns};background:${colour}` })));
   setChildren("legend", parts.map(([label, colour, ns]) =>
     html("li", {}, swatch(colour), label, html("span", { class: "soft" }, `${duration(ns)} · ${percent(ns / total)}`))));
+
+  const isShared = ({ activity, ns }) => activity.kind === "kernel" && ns < 0.99 * data.kernels[kernelIndexes.get(activity.name)].total_ns;
+  if (data.time.some(isShared)) $("legend").append(html("li", { class: "soft" }, "Work that overlaps shares its time equally."));
 
   $("kernels").hidden = !data.kernels.length;
   const columns = [["Kernel", "text"], "Launches", "Time", "Cycles", "Memory", "Stalled", ["Bound", "text"], ["", "text wrap soft"]];

@@ -61,7 +61,14 @@ impl Summary {
             let share = ratio(part.ns, self.simulated_ns);
             row![part.activity, duration(part.ns), percent(share), bar(share)]
         });
-        out.write_str(&table("  ", &[0, 3], &rows.collect::<Vec<_>>()))
+        out.write_str(&table("  ", &[0, 3], &rows.collect::<Vec<_>>()))?;
+        let shares = self.time.iter().filter(|part| matches!(part.activity, Activity::Kernel(_)));
+        let shared = ratio(total(shares.map(|part| part.ns)), total(self.kernels.iter().map(|kernel| kernel.total_ns)));
+        if shared > 0.0 && shared < 0.99 {
+            writeln!(out, "  (work that overlaps shares its time equally)")
+        } else {
+            Ok(())
+        }
     }
 
     fn launch_details(&self, out: &mut String, all: bool) -> fmt::Result {
