@@ -84,7 +84,7 @@ def test_gtkwave_reads_the_bus_the_interrupts_and_the_units(demo: Trace) -> None
     signals, launches = waves(demo), demo.ask("summary")["launches"]
 
     def edges(name: str, level: str) -> list[int]:
-        return [ps for ps, value in signals[f"board0.{name}"] if value == level and ps > 0]
+        return [ps for ps, value in signals[f"board0.{name}"][1:] if value == level]
 
     assert len(edges("irq", "1")) == len(launches)
     assert len(edges("csr.write", "1")) > 10 * len(launches)

@@ -116,9 +116,9 @@ type Buffers = BTreeMap<u64, (u64, u64)>;
 impl Export<'_> {
     fn board(&mut self, board: &BoardTrace) -> io::Result<()> {
         let root = self.track(0, &format!("board {}: {}", board.number, board.board.name), None)?;
-        for program in board.programs.iter().filter(|program| program.start_ns < program.end_ns) {
+        for [start, end] in series::reprogramming(board) {
             let track = self.track(root, "programming", None)?;
-            self.slice(track, program.start_ns, program.end_ns, Message::named("program"))?;
+            self.slice(track, start, end, Message::named("program"))?;
         }
 
         let mut buffers = Buffers::new();

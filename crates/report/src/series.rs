@@ -37,6 +37,14 @@ pub fn bandwidth(board: &BoardTrace) -> BTreeMap<u32, Vec<Step>> {
     edges.into_iter().map(|(bank, edges)| (bank, steps(edges))).collect()
 }
 
+/// The times at which the board was programmed once work had begun. The first programming takes far longer than most
+/// runs, and would leave a viewer showing little else.
+pub fn reprogramming(board: &BoardTrace) -> impl Iterator<Item = [u64; 2]> + '_ {
+    let starts = board.launches.iter().map(|run| run.start_ns).chain(board.transfers.iter().map(|each| each.start_ns));
+    let began = starts.min().unwrap_or(u64::MAX);
+    board.programs.iter().map(|each| [each.start_ns, each.end_ns]).filter(move |&[start, end]| end > start.max(began))
+}
+
 /// Each channel's fill samples, in time order.
 pub fn fills(board: &BoardTrace) -> BTreeMap<&str, Vec<Fill>> {
     let mut fills = BTreeMap::<_, Vec<Fill>>::new();

@@ -49,7 +49,7 @@ impl Dump {
                 dump.high(irq, interrupt.ns, interrupt.ns.saturating_add(IRQ_PULSE_NS));
             }
             let programming = dump.signal("programming", Kind::Level);
-            board.programs.iter().for_each(|program| dump.high(programming, program.start_ns, program.end_ns));
+            series::reprogramming(board).for_each(|[start, end]| dump.high(programming, start, end));
             dump.scope("csr", |dump| dump.bus(board));
             dump.scope("dma", |dump| dump.dma(board));
             dump.scope("banks", |dump| dump.banks(board));
@@ -175,13 +175,13 @@ impl Dump {
 
     fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "$version aoclsim $end\n$timescale 1ps $end\n{}$enddefinitions $end", self.declarations)?;
-        writeln!(out, "#0\n$dumpvars")?;
+        self.changes.sort_by_key(|&(ps, signal, _)| (ps, signal.0));
+        let mut now = self.changes.first().map_or(0, |first| first.0.saturating_sub(PS_PER_NS));
+        writeln!(out, "#{now}\n$dumpvars")?;
         (0..).zip(&self.kinds).try_for_each(|(id, &kind)| write_value(out, Signal(id), kind, 0))?;
         writeln!(out, "$end")?;
 
-        self.changes.sort_by_key(|&(ps, signal, _)| (ps, signal.0));
         let (mut open, mut shown) = (vec![0i64; self.kinds.len()], vec![0; self.kinds.len()]);
-        let mut now = 0;
         for together in self.changes.chunk_by(|a, b| (a.0, a.1.0) == (b.0, b.1.0)) {
             let (ps, signal, mut value) = together[together.len() - 1];
             let id = signal.0 as usize;

@@ -121,7 +121,7 @@ impl<'a> BoardView<'a> {
             bank_gb_per_s: board.board.bank_bytes_per_second as f64 / 1e9,
             kernels,
             transfers,
-            programming: board.programs.iter().map(|program| [program.start_ns, program.end_ns]).collect(),
+            programming: series::reprogramming(board).collect(),
             interrupts,
             banks: series::bandwidth(board).into_iter().map(|(bank, steps)| (bank, averaged(&steps))).collect(),
             fills: fills.map(|(name, fills)| (name, fills.iter().map(|f| (f.ns, f.items)).collect())).collect(),

@@ -139,7 +139,7 @@ function timelineRows(board) {
   const rows = Object.entries(board.transfers).map(([direction, bars]) =>
     barRow(`${prefix}DMA ${DIRECTIONS[direction]}`, bars, TRANSFER_COLOURS[direction], (bar) => size(bar[2]),
       (bar) => `${size(bar[2])} ${DIRECTIONS[direction]}, ${(bar[2] / Math.max(1, bar[1] - bar[0])).toFixed(2)} GB/s`));
-  if (board.programming.some(([start, end]) => end > Math.max(start, data.span[0]) && start < data.span[1])) {
+  if (board.programming.length) {
     rows.unshift(barRow(`${prefix}programming`, board.programming, "#b9805a", () => "", () => "programming"));
   }
   for (const [kernel, bars] of board.kernels) {

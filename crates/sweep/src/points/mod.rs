@@ -163,6 +163,11 @@ impl Notation {
         if *column == Column::Fmax && cell.to_ascii_lowercase().ends_with("mhz") {
             cell = cell[..cell.len() - 3].trim_end().to_owned();
         }
+        // No-break spaces, which group thousands in much of Europe.
+        let ungrouped = cell.replace(['\u{a0}', '\u{202f}'], "");
+        if ungrouped.replace(',', ".").parse::<f64>().is_ok() {
+            cell = ungrouped;
+        }
         // No clock reaches 100,000 MHz.
         let most_digits = if *column == Column::Fmax { 1 } else { 3 };
         let could_be_thousands = |(whole, fraction): (&str, &str)| {
@@ -246,6 +251,7 @@ mod tests {
         assert_eq!(labels("fmax\n233,5\n300\n"), ["fmax=233.5", "fmax=300"]);
         assert_eq!(labels("Element types\nTYPE\nfloat\nunsigned int\n"), ["TYPE=float", "TYPE=unsigned int"]);
         assert_eq!(labels("Sweep\nA,B\nx,\"4, 4\"\n"), ["A=x B=4, 4"]);
+        assert_eq!(labels("A;B\n#DIV/0!;2\u{a0}048\n#3;4\n"), ["A=#DIV/0! B=2048"]);
         assert_eq!(labels("A,B\n1;2,a|b\n"), ["A=1;2 B=a|b"]);
     }
 

@@ -65,11 +65,17 @@ fn split(text: &str, delimiter: u8, limit: usize) -> Option<Table> {
         let blank = text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count();
         Row { line: line + blank, cells: record.iter().take(super::MAX_COLUMNS + 1).map(tidy).collect() }
     });
-    let is_remark = |first: &String| first.starts_with('#') || first.to_ascii_lowercase().starts_with("sep=");
     let mut rows: Vec<_> =
-        rows.filter(|row| row.filled().next().is_some_and(|first| !is_remark(first))).take(limit).collect();
+        rows.filter(|row| row.filled().next().is_some() && !is_remark(&row.cells[0])).take(limit).collect();
     let mut rows = rows.drain(header_index(&rows)..);
     Some(Table { delimiter, header: rows.next()?, rows: rows.collect() })
+}
+
+/// Whether a row that starts with this cell is a comment or markup. A spreadsheet's `#DIV/0!` is a value gone wrong.
+fn is_remark(first: &str) -> bool {
+    let is_error =
+        first == "#N/A" || first.ends_with(['!', '?']) && !first.contains(|c: char| c == ' ' || c.is_lowercase());
+    first.starts_with('#') && !is_error || first.starts_with("```") || first.to_ascii_lowercase().starts_with("sep=")
 }
 
 /// The reader sees quotes only at the very start of a cell, and people put a space after the comma.
