@@ -21,6 +21,8 @@ pub enum State {
     Ready,
     /// Waiting for the others to reach this cycle.
     Until(u64),
+    /// In a non-blocking call at this cycle, whose answer depends on what the others do until then.
+    Asking(u64, Side),
     /// In a blocking call.
     Blocked(Endpoint),
     /// Spinning to no effect, until the cycle at which one of the ends that it tries is known to open.
@@ -32,9 +34,18 @@ pub enum State {
 impl State {
     fn due(self) -> Option<u64> {
         match self {
-            Self::Until(cycle) => Some(cycle),
+            Self::Until(cycle) | Self::Asking(cycle, _) => Some(cycle),
             Self::Parked(cycle) => cycle,
             _ => None,
+        }
+    }
+
+    /// Orders tasks that are due in the same cycle. A write may take the slot that a read frees in that cycle.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Asking(_, Side::Read) => 1,
+            Self::Asking(_, Side::Write) => 2,
+            _ => 0,
         }
     }
 
@@ -49,7 +60,7 @@ pub struct Fabric {
     pub fifos: Vec<Fifo>,
     /// For each channel number of the design, its index in `fifos`, or `u32::MAX` if it is another part's.
     pub numbers: Vec<u32>,
-    /// No task starts an operation after this cycle.
+    /// No task issues an iteration, and no non-blocking call fails for want of news, after this cycle.
     pub window_end: u64,
     /// The cycle for which the running task was last woken.
     pub woken_at: u64,
@@ -57,8 +68,8 @@ pub struct Fabric {
     pub files_flow: bool,
     states: Vec<State>,
     ready: VecDeque<u32>,
-    /// Entries whose cycle is no longer their task's are skipped.
-    timed: BinaryHeap<Reverse<(u64, u32)>>,
+    /// Cycles, ranks and tasks. Entries that are no longer their task's are skipped.
+    timed: BinaryHeap<Reverse<(u64, u8, u32)>>,
 }
 
 impl Fabric {
@@ -88,7 +99,7 @@ impl Fabric {
         if let State::Blocked(endpoint) = state {
             self.watch(task, endpoint);
         } else if let Some(cycle) = state.due() {
-            self.timed.push(Reverse((cycle, task)));
+            self.timed.push(Reverse((cycle, state.rank(), task)));
         }
     }
 
@@ -125,8 +136,9 @@ impl Fabric {
         if !self.ready.is_empty() {
             return Some(0);
         }
-        while let Some(&Reverse((cycle, task))) = self.timed.peek() {
-            if self.states[task as usize].due() == Some(cycle) {
+        while let Some(&Reverse((cycle, rank, task))) = self.timed.peek() {
+            let state = self.states[task as usize];
+            if (state.due(), state.rank()) == (Some(cycle), rank) {
                 return Some(cycle);
             }
             self.timed.pop();
@@ -139,7 +151,7 @@ impl Fabric {
     pub fn next_task(&mut self) -> Option<u32> {
         self.ready.pop_front().or_else(|| {
             self.woken_at = self.next_cycle().filter(|&cycle| cycle <= self.window_end)?;
-            let Reverse((_, task)) = self.timed.pop()?;
+            let Reverse((.., task)) = self.timed.pop()?;
             self.states[task as usize] = State::Ready;
             Some(task)
         })

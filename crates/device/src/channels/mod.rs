@@ -288,11 +288,15 @@ impl Network {
 
     pub fn write_host_pipe(&mut self, pipe: HostPipe, bytes: &[u8], cycle: u64) -> usize {
         let Some(part) = self.parts.get_mut(pipe.part).filter(|_| pipe.end.side == Side::Write) else { return 0 };
-        part.serve_host(pipe.end, cycle, bytes.len(), |at, item| item.copy_from_slice(&bytes[at..][..item.len()]))
+        part.serve_host(pipe.end, cycle..=u64::MAX, bytes.len(), |at, item| {
+            item.copy_from_slice(&bytes[at..][..item.len()])
+        })
     }
 
     pub fn read_host_pipe(&mut self, pipe: HostPipe, bytes: &mut [u8], cycle: u64) -> usize {
         let Some(part) = self.parts.get_mut(pipe.part).filter(|_| pipe.end.side == Side::Read) else { return 0 };
-        part.serve_host(pipe.end, cycle, bytes.len(), |at, item| bytes[at..][..item.len()].copy_from_slice(item))
+        part.serve_host(pipe.end, self.now..=cycle, bytes.len(), |at, item| {
+            bytes[at..][..item.len()].copy_from_slice(item)
+        })
     }
 }

@@ -308,7 +308,7 @@ impl Part {
     }
 }
 
-/// No runtime collects the records of an autorun kernel, so the board prints them, as the vendor's emulator does.
+/// No runtime collects the records of an autorun kernel, so the board prints them.
 fn print_now(task: &mut Task) {
     let printed = task.take_printed();
     if !printed.is_empty() {

@@ -1,5 +1,7 @@
 //! OpenCL pipes: channels that a kernel receives as arguments.
 
+use std::ops::RangeInclusive;
+
 use aoclsim_aocx::design::Pipe;
 
 use super::fabric::Endpoint;
@@ -38,23 +40,23 @@ impl Part {
         hosted.map(|&(fifo, _)| fifo).find(|&fifo| self.links[fifo as usize].name == name)
     }
 
-    /// Passes whole items at the host's end of a pipe for as long as it is open at `cycle`. Returns how many.
+    /// Passes up to `most` bytes of whole items at the host's end of a pipe, and returns how many bytes that was.
+    ///
+    /// None passes before the start of `cycles`, and none whose turn comes after its end.
     pub(super) fn serve_host(
         &mut self,
         end: Endpoint,
-        cycle: u64,
+        cycles: RangeInclusive<u64>,
         most: usize,
         mut copy: impl FnMut(usize, &mut [u8]),
     ) -> usize {
         let fabric = self.fabric_mut();
         let Some(fifo) = fabric.fifos.get_mut(end.fifo as usize) else { return 0 };
         let mut bytes = 0;
-        while bytes + fifo.item_bytes().max(1) <= most {
-            // The host's buffer lets it write ahead of the kernel, but it cannot read an item before it is written.
-            let Some(opens) = fifo.opens_at(end.side).filter(|&opens| end.side == Side::Write || opens <= cycle) else {
-                break;
-            };
-            copy(bytes, fifo.pass(end.side, opens.max(cycle)));
+        while bytes + fifo.item_bytes().max(1) <= most
+            && let Some(opens) = fifo.opens_at(end.side).filter(|opens| opens <= cycles.end())
+        {
+            copy(bytes, fifo.pass(end.side, opens.max(*cycles.start())));
             bytes += fifo.item_bytes().max(1);
         }
         if bytes > 0 {

@@ -74,9 +74,7 @@ impl Caller {
         let issued = (*clock >> CLOCK_FRACTION_BITS) + u64::from(stage);
         let cycle = issued.max(found.end(side).free_at);
         *clock += (cycle - issued) << CLOCK_FRACTION_BITS;
-        if cycle > fabric.window_end {
-            self.wait(site, State::Until(cycle));
-        }
+        self.keep_in_step(site);
         (Endpoint { fifo, side }, cycle)
     }
 
@@ -140,7 +138,7 @@ impl Caller {
     unsafe fn try_call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) -> bool {
         let (endpoint, cycle) = self.arrive(channel, site, side);
         if self.opens_at(endpoint).is_none() && !self.parts().2.has_reached(cycle) {
-            self.wait(site, State::Until(cycle));
+            self.wait(site, State::Asking(cycle, side));
         }
         let open = self.opens_at(endpoint).is_some_and(|opens| opens <= cycle);
         if open {
@@ -177,7 +175,8 @@ impl Caller {
         }
     }
 
-    /// Lets the others catch up with this task.
+    /// Lets the others catch up with this task. None of its later calls can happen before its clock.
+    #[inline(always)]
     pub fn keep_in_step(mut self, site: u32) {
         let (clock, _, fabric) = self.parts();
         let cycle = *clock >> CLOCK_FRACTION_BITS;

@@ -303,7 +303,8 @@ impl Checker {
     fn describe_in(&self, group: u64, access: &Access, region: &Region) -> String {
         let (job, verb) = (self.job(), if access.writes() { "wrote" } else { "read" });
         let (who, at) = (self.subject(group, access.item), job.program.position(access.site));
-        format!("{who} at {at} {verb} {} bytes {}", access.bytes, region.describe(access.address, job))
+        let plural = if access.bytes == 1 { "" } else { "s" };
+        format!("{who} at {at} {verb} {} byte{plural} {}", access.bytes, region.describe(access.address, job))
     }
 
     fn subject(&self, group: u64, item: u32) -> String {

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use aoclsim_aocx::design::Site;
+
 use super::arena::{Nearby, PAGE};
 use super::fiber::Trap;
 use super::{AddressSpace, Job, Workspace};
@@ -107,7 +109,9 @@ impl Job {
 fn explain_trap(trap: &Trap, job: &Job, memory: &AddressSpace, workspace: Option<&Workspace>) -> (FaultKind, String) {
     let position =
         job.program.position_of(trap.instruction).or_else(|| job.program.position_of(trap.caller.wrapping_sub(1)));
-    let at = position.map_or_else(String::new, |position| format!(" at {position}"));
+    // An access that the optimiser has moved out of a loop has no line of its own.
+    let Site { file, line } = &job.kernel().site;
+    let at = position.map_or_else(|| format!(" somewhere after {file}:{line}"), |position| format!(" at {position}"));
     let what = match (trap.signal, trap.access) {
         (libc::SIGFPE, _) => return (FaultKind::Undefined, format!("raised an arithmetic exception{at}")),
         (libc::SIGILL | libc::SIGTRAP, _) => {

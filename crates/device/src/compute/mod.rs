@@ -14,6 +14,8 @@ mod printed;
 mod program;
 pub mod rust;
 pub(crate) mod services;
+#[cfg(test)]
+mod tests;
 mod threads;
 
 use std::sync::Arc;

@@ -1,5 +1,9 @@
 //! The `printf` records of a launch.
 
+use std::io::Write;
+
+use aoclsim_protocol::printf::Strings;
+
 /// A launch that prints more than this loses the rest, as OpenCL allows.
 const MOST_BYTES: usize = 256 << 20;
 
@@ -60,9 +64,11 @@ impl Printed {
         }
     }
 
-    /// Formats the records onto this process's standard output.
+    /// Formats the records onto stderr, as the host's stdout is its own.
     pub(crate) fn print(&self, strings: &[String]) {
-        tracing::warn!("{} records printed with {} formats were dropped", self.ends.len(), strings.len());
+        let mut text = Vec::new();
+        let _ = Strings::new((0..).zip(strings.iter().cloned())).format(&self.bytes, &mut text);
+        let _ = std::io::stderr().write_all(&text);
     }
 
     pub(crate) fn warn_if_truncated(&self, kernel: &str) {
