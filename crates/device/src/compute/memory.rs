@@ -176,7 +176,7 @@ impl AddressSpace {
 
     /// The memory that a kernel may use around this address.
     pub(crate) fn extent(&self, device: u64) -> Option<Extent> {
-        let (window, _) = self.window(device)?;
+        let (window, _) = self.window(device).filter(|_| device != 0 || self.host_address(0) != 0)?;
         let whole = (window.device, Buffer { len: window.len, read_only: false, serial: 0 });
         let (start, Buffer { len, read_only, serial }) =
             if window.has_extents { self.buffer_at(device)? } else { whole };
