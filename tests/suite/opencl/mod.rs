@@ -1,1 +1,167 @@
-//! The OpenCL host API.
+//! The OpenCL host API, through the ICD loader. Each C host checks its own cases.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{LazyLock, Mutex};
+
+use aoclsim_tests::{Outcome, Scratch, built, built_folder, run};
+
+/// Builds a host of this folder, once.
+fn host(name: &'static str) -> PathBuf {
+    static BUILT: LazyLock<Mutex<HashMap<&str, PathBuf>>> = LazyLock::new(Mutex::default);
+    let build = || {
+        let (scratch, kept) = (Scratch::new(), built_folder().join(format!("opencl-test-{name}")));
+        let fresh = scratch.build_host(&format!("tests/suite/opencl/{name}.c"));
+        // A copy made in this process could be open in another test's child, and then it could not be run.
+        run(scratch.command("install").arg(fresh).arg(&kept)).success();
+        kept
+    };
+    BUILT.lock().unwrap().entry(name).or_insert_with(build).clone()
+}
+
+fn command(scratch: &Scratch, flags: &[&str], name: &'static str, case: &str) -> Command {
+    let mut command = scratch.aoclsim(["run"]);
+    command.args(flags).arg("--").arg(host(name)).arg(case).env("AOCLSIM_DEADLOCK_TIMEOUT_MS", "100");
+    command
+}
+
+fn run_case(flags: &[&str], name: &'static str, case: &str) -> Outcome {
+    run(&mut command(&Scratch::new(), flags, name, case))
+}
+
+/// Tests that need only a case to pass.
+macro_rules! cases {
+    ($($test:ident: $host:literal $case:literal $($flag:literal)*;)+) => {$(
+        #[test]
+        fn $test() {
+            run_case(&[$($flag),*], $host, $case).success();
+        }
+    )+};
+}
+
+cases! {
+    the_platform_and_device_say_what_hosts_look_for: "objects" "identity";
+    the_device_can_pose_as_a_gpu: "objects" "gpu" "--device-type" "gpu";
+    stale_and_mistaken_handles_are_refused: "objects" "handles";
+    property_lists_are_checked: "objects" "properties";
+    what_is_unsupported_gives_its_error: "objects" "unsupported";
+    a_forked_child_must_make_its_own_context: "objects" "forked";
+    a_host_can_exit_with_work_queued: "objects" "exit_with_work_queued";
+
+    buffer_flags_and_ranges_are_checked: "memory" "creation";
+    sub_buffers_share_their_parents_bytes: "memory" "sub_buffers";
+    rectangles_are_read_written_and_copied: "memory" "rectangles";
+    fills_cover_exactly_their_range: "memory" "fills";
+    maps_show_and_change_a_buffer: "memory" "maps";
+    running_out_of_board_memory_is_an_error: "memory" "out_of_memory";
+    kernels_reach_shared_memory: "memory" "shared";
+    buffers_follow_commands_between_boards: "memory" "two_boards" "--boards" "2";
+
+    user_events_hold_back_and_fail_commands: "events" "user_events";
+    markers_and_barriers_order_an_out_of_order_queue: "events" "out_of_order";
+    callbacks_fire_with_no_further_call: "events" "callbacks";
+    a_callback_can_queue_more_work: "events" "chained_callbacks";
+    polling_alone_finishes_a_kernel: "events" "polling";
+    a_queue_deeper_than_the_boards_keeps_its_order: "events" "long_queue";
+    eight_threads_share_two_boards: "events" "threads" "--boards" "2";
+
+    programs_and_kernels_describe_themselves: "programs" "queries";
+    arguments_and_ranges_are_checked: "programs" "arguments";
+    objects_and_libraries_link: "programs" "linking";
+    buffers_survive_a_switch_of_programs: "programs" "switching";
+
+    a_pipe_joins_kernels_on_two_queues: "pipes" "between_kernels";
+    a_busy_thread_rules_out_a_deadlock: "pipes" "late_partner";
+    host_pipes_stream_both_ways: "pipes" "host_pipes";
+}
+
+#[test]
+fn a_host_can_link_the_driver_directly() {
+    let scratch = Scratch::new();
+    let library = built("libaoclsim_opencl.so");
+    let host = scratch.build_c("tests/suite/opencl/objects.c", &[library.to_str().unwrap()]);
+    run(scratch.command(host).arg("handles")).success();
+}
+
+#[test]
+fn every_error_logs_its_reason() {
+    run(command(&Scratch::new(), &[], "memory", "creation").env("AOCLSIM_LOG", "warn"))
+        .success()
+        .says("clEnqueueReadBuffer: CL_INVALID_VALUE: 4 bytes at offset 1 do not fit a buffer of 4");
+    assert_eq!(run_case(&[], "memory", "creation").stderr, "");
+}
+
+#[test]
+fn destructors_wait_for_commands_and_run_newest_first() {
+    assert_eq!(run_case(&[], "memory", "destructors").success().stdout, "released\nb\nba\nfinished\n");
+}
+
+#[test]
+fn bank_flags_choose_a_bank_and_wrap_around() {
+    let scratch = Scratch::new();
+    run(&mut command(&scratch, &["--trace", "t"], "memory", "banks")).success();
+    let trace = aoclsim_trace::Trace::open(scratch.path("t")).unwrap();
+    let banks: Vec<_> = trace.transfers().map(|transfer| transfer.address >> 32).collect();
+    assert_eq!(banks, [0, 1, 0]);
+}
+
+#[test]
+fn times_do_not_depend_on_the_hosts_speed_or_threads() {
+    let brisk = run_case(&["--threads", "1"], "events", "times").success();
+    let dawdling = run(command(&Scratch::new(), &["--threads", "2"], "events", "times").env("DAWDLE", "1")).success();
+    assert_eq!(brisk.stdout.split_whitespace().count(), 96);
+    assert_eq!(brisk.stdout, dawdling.stdout);
+}
+
+#[test]
+fn a_queue_without_profiling_is_still_traced() {
+    let scratch = Scratch::new();
+    run(&mut command(&scratch, &["--trace", "t"], "events", "unprofiled")).success();
+    let summary = run(&mut scratch.aoclsim(["trace", "summary", "t", "--json"])).success().json();
+    for (list, count) in [("launches", 1), ("transfers", 2)] {
+        let timed = summary[list].as_array().unwrap().iter().filter(|item| item["end_ns"].as_u64() > item["start_ns"].as_u64());
+        assert_eq!(timed.count(), count, "{list}");
+    }
+}
+
+#[test]
+fn a_fault_fails_one_event_and_the_host_goes_on() {
+    assert_eq!(run_case(&[], "events", "fault").exits(1).says("`poke`").stdout, "alive\n");
+}
+
+#[test]
+fn kernels_print_in_order_with_the_host() {
+    let lines = |count: usize| (10..10 + count).map(|n| format!("{n} x 1.0,2.0\n")).collect::<String>();
+    let printed = run_case(&[], "events", "printing").success().stdout;
+    assert!(printed == format!("before\n{}between\n{}", lines(2), lines(40_000)), "{:.200}", printed);
+}
+
+#[test]
+fn a_failed_build_prints_its_errors_unless_silenced() {
+    run_case(&[], "programs", "failures").success().says("unknown option `--version`").says("undeclared identifier");
+    let quiet = run(command(&Scratch::new(), &[], "programs", "failures").env("AOCLSIM_QUIET_BUILDS", "1")).success();
+    assert_eq!(quiet.stderr, "");
+}
+
+#[test]
+fn printing_the_version_as_a_string_is_explained() {
+    run_case(&[], "programs", "version_as_string").success().says("%s needs a string").says("%d");
+}
+
+#[test]
+fn an_image_chooses_the_board_unless_the_user_did() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", "kernel void k(global int *out) { *out = 7; }");
+    run(&mut scratch.aoclsim(["compile", "k.cl", "--board", "de5net_a7"])).success();
+    assert!(run(&mut command(&scratch, &[], "programs", "other_board")).success().stdout.starts_with("de5net_a7 : "));
+    run(&mut command(&scratch, &["--board", "a10gx"], "programs", "other_board"))
+        .exits(2)
+        .says("built for the board de5net_a7")
+        .says("err is -42");
+}
+
+#[test]
+fn a_partner_queued_behind_is_diagnosed() {
+    assert_eq!(run_case(&[], "pipes", "queued_behind").exits(1).says("`consume` is queued behind").stdout, "alive\n");
+}
