@@ -73,6 +73,7 @@ pub fn create<T: Default>(function: &str, code: Out<i32>, body: impl FnOnce() ->
 }
 
 fn guard<T>(function: &str, body: impl FnOnce() -> Result<T>) -> Result<T, i32> {
+    let _pause = aoclsim_settings::host_clock::pause();
     let result = catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "aoclsim has a bug; please report the message above")));
     result.map_err(|Error { code, name, reason }| {

@@ -277,6 +277,9 @@ pub extern "C" fn clGetKernelArgInfo(
     call("clGetKernelArgInfo", || {
         let (kernel, reply) = (kernel.get()?, Reply { capacity, value, size });
         let parameter = kernel.parameter(index)?;
+        let known = cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER..=cl::CL_KERNEL_ARG_NAME;
+        let available = kernel.program.tells_of_arguments() || !known.contains(&name);
+        require!(available, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
         match name {
             cl::CL_KERNEL_ARG_NAME => reply.text(&parameter.name),
             // The autodiscovery string cannot hold the space in `struct point`.

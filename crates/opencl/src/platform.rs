@@ -94,7 +94,7 @@ impl Platform {
         machine.get_or_insert_with(|| {
             Box::leak(Box::new(Machine {
                 generation: generation(),
-                scheduler: Scheduler::new(Client::C, self.settings.deadlock_timeout),
+                scheduler: Scheduler::new(Client::C, &self.settings),
                 boards: self.devices.iter().map(|_| OnceLock::new()).collect(),
             }))
         })

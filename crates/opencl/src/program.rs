@@ -49,7 +49,8 @@ pub struct Target {
 #[derive(Clone)]
 struct Build {
     status: i32,
-    options: String,
+    /// `None` if the host gave a null pointer.
+    options: Option<String>,
     log: String,
     binary: Option<Binary>,
 }
@@ -81,7 +82,7 @@ impl Binary {
 
 impl Target {
     fn new(context: &Context, device: Arc<Device>, binary: Option<Binary>) -> Result<Self> {
-        let build = Build { status: cl::CL_BUILD_NONE, options: String::new(), log: String::new(), binary };
+        let build = Build { status: cl::CL_BUILD_NONE, options: None, log: String::new(), binary };
         Ok(Self { board: context.board_of(&device)?.clone(), device, build: Mutex::new(build) })
     }
 
@@ -155,6 +156,15 @@ impl Program {
         }
     }
 
+    /// The specification asks for an option before it tells of a source's arguments. As in PoCL, a host that gives no
+    /// options at all is told too, and the vendor's images always tell.
+    pub fn tells_of_arguments(&self) -> bool {
+        let asked = |target: &Target| {
+            target.build.lock().options.as_ref().is_none_or(|text| text.contains("-cl-kernel-arg-info"))
+        };
+        self.source().is_err() || self.targets.iter().any(asked)
+    }
+
     pub fn any_executable(&self) -> Result<runtime::Program> {
         let executable = self.targets.iter().find_map(Target::executable);
         executable.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program has not been built"))
@@ -165,7 +175,7 @@ impl Program {
         &self,
         step: &Step,
         devices: &[Arc<Device>],
-        options: &str,
+        options: Option<&str>,
         make: impl Fn(&Target) -> Result<(Binary, String)>,
     ) -> Result {
         let mut targets = devices.iter().map(|device| self.target(device)).collect::<Result<Vec<_>>>()?;
@@ -184,7 +194,7 @@ impl Program {
             require!(status != cl::CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "the program is already being built");
             let made = make(target);
             let mut build = target.build.lock();
-            build.options = options.to_owned();
+            build.options = options.map(str::to_owned);
             match made {
                 Ok((binary, log)) => {
                     (build.status, build.log, build.binary) = (cl::CL_BUILD_SUCCESS, log, Some(binary))
@@ -312,20 +322,23 @@ pub extern "C" fn clBuildProgram(
     user_data: Opaque,
 ) -> i32 {
     call("clBuildProgram", || {
-        let (program, options) = (id.get()?, options.text().unwrap_or_default());
+        let (program, given) = (id.get()?, options.text());
+        let options = given.as_deref().unwrap_or_default();
         let devices = build_devices(count, &devices, notify, user_data)?;
         require!(!matches!(program.origin, Origin::Link), CL_INVALID_OPERATION, "the program came from clLinkProgram");
-        let built = program.build(&BUILD, &devices, &options, |target| match (&program.origin, target.binary()) {
-            (Origin::Source(source), _) => {
-                let built = target.board.build_source(File::new(SOURCE_NAME, &source[..]), &BUILD.parse(&options)?)?;
-                let log = built.log().to_owned();
-                Ok((Binary::Executable(built), log))
-            }
-            (_, Some(Binary::Part(image))) => target.link(std::slice::from_ref(&image), &BUILD.parse(&options)?),
-            // As under the vendor's runtime, options mean nothing to a finished image.
-            (_, Some(executable)) => Ok((executable, String::new())),
-            (_, None) => Err(error!(CL_INVALID_BINARY, "the program has no binary for the device")),
-        });
+        let built =
+            program.build(&BUILD, &devices, given.as_deref(), |target| match (&program.origin, target.binary()) {
+                (Origin::Source(source), _) => {
+                    let built =
+                        target.board.build_source(File::new(SOURCE_NAME, &source[..]), &BUILD.parse(options)?)?;
+                    let log = built.log().to_owned();
+                    Ok((Binary::Executable(built), log))
+                }
+                (_, Some(Binary::Part(image))) => target.link(std::slice::from_ref(&image), &BUILD.parse(options)?),
+                // As under the vendor's runtime, options mean nothing to a finished image.
+                (_, Some(executable)) => Ok((executable, String::new())),
+                (_, None) => Err(error!(CL_INVALID_BINARY, "the program has no binary for the device")),
+            });
         conclude(built, id, notify, user_data)
     })
 }
@@ -343,7 +356,8 @@ pub extern "C" fn clCompileProgram(
     user_data: Opaque,
 ) -> i32 {
     call("clCompileProgram", || {
-        let (program, options) = (id.get()?, options.text().unwrap_or_default());
+        let (program, given) = (id.get()?, options.text());
+        let options = given.as_deref().unwrap_or_default();
         let devices = build_devices(count, &devices, notify, user_data)?;
         let headers = headers.optional(header_count).zip(header_names.optional(header_count));
         let (headers, names) =
@@ -357,11 +371,11 @@ pub extern "C" fn clCompileProgram(
             }
         }
         let source = File::new(SOURCE_NAME, program.source()?);
-        let compiled = program.build(&COMPILE, &devices, &options, |Target { board, .. }| {
+        let compiled = program.build(&COMPILE, &devices, given.as_deref(), |Target { board, .. }| {
             let built = board.toolchain().compile(
                 source.clone(),
                 files.clone(),
-                &COMPILE.parse(&options)?,
+                &COMPILE.parse(options)?,
                 &board.description()?,
             );
             Binary::of(built.map_err(runtime::Error::from)?, board)
@@ -407,7 +421,8 @@ pub extern "C" fn clLinkProgram(
 
         let program = Program::publish(context, Origin::Link, targets);
         linked = program.id();
-        let outcome = program.build(&LINK, &devices, &text, |target| target.link(&parts(&target.device), &options));
+        let outcome =
+            program.build(&LINK, &devices, Some(&text), |target| target.link(&parts(&target.device), &options));
         conclude(outcome, linked, notify, user_data)
     }));
     linked
@@ -478,7 +493,7 @@ pub extern "C" fn clGetProgramBuildInfo(
         let reply = Reply { capacity, value, size };
         match name {
             cl::CL_PROGRAM_BUILD_STATUS => reply.value(build.status),
-            cl::CL_PROGRAM_BUILD_OPTIONS => reply.text(build.options),
+            cl::CL_PROGRAM_BUILD_OPTIONS => reply.text(build.options.unwrap_or_default()),
             cl::CL_PROGRAM_BUILD_LOG => reply.text(build.log),
             cl::CL_PROGRAM_BINARY_TYPE => reply.value(match build.binary {
                 None => cl::CL_PROGRAM_BINARY_TYPE_NONE,

@@ -65,7 +65,7 @@ impl Board {
 
     pub(crate) fn alone(mmd: Arc<dyn Mmd>, settings: &Settings, kind: Kind) -> Result<Self> {
         aoclsim_settings::init_logging();
-        Self::open(&Scheduler::new(Client::Rust, settings.deadlock_timeout), mmd, settings, kind)
+        Self::open(&Scheduler::new(Client::Rust, settings), mmd, settings, kind)
     }
 
     fn open(scheduler: &Scheduler, mmd: Arc<dyn Mmd>, settings: &Settings, kind: Kind) -> Result<Self> {

@@ -8,7 +8,7 @@ use aoclsim_mmd::{Config, Link, SimBoard};
 use aoclsim_settings::Settings;
 
 use crate::board::Kind;
-use crate::{Board, Result};
+use crate::{Board, Error, Result};
 
 /// How to make a simulated board.
 ///
@@ -98,6 +98,9 @@ impl BoardOptions {
     }
 
     fn open(self, link: Link, kind: fn(Arc<SimBoard>) -> Kind) -> Result<Board> {
+        if self.settings.fmax_mhz.is_some_and(|mhz| !(1.0..=10_000.0).contains(&mhz)) {
+            return Err(Error::Usage("the kernel clock must be from 1 to 10000 MHz".into()));
+        }
         let config = Config { settings: self.settings.clone(), link, record: self.record, ..Config::default() };
         let board = Arc::new(SimBoard::new(config)?);
         Board::alone(board.clone(), &self.settings, kind(board))

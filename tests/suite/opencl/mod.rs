@@ -1,5 +1,7 @@
 //! The OpenCL host API, through the ICD loader. Each C host checks its own cases.
 
+mod rust_api;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
@@ -120,7 +122,8 @@ fn a_queue_without_profiling_is_still_traced() {
     run(&mut command(&scratch, &["--trace", "t"], "events", "unprofiled")).success();
     let summary = run(&mut scratch.aoclsim(["trace", "summary", "t", "--json"])).success().json();
     for (list, count) in [("launches", 1), ("transfers", 2)] {
-        let timed = summary[list].as_array().unwrap().iter().filter(|item| item["end_ns"].as_u64() > item["start_ns"].as_u64());
+        let timed =
+            summary[list].as_array().unwrap().iter().filter(|item| item["end_ns"].as_u64() > item["start_ns"].as_u64());
         assert_eq!(timed.count(), count, "{list}");
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct State {
     pub(super) ready: VecDeque<Slot>,
     /// The host's clock, which is the latest of the boards'.
     pub(super) now: u64,
+    /// Under `--clock simulated`, how much simulated time the process's own clocks have been given.
+    pub(super) host_clock_ns: Option<u64>,
     /// Counts commands added and ended, and other signs of life.
     pub(super) activity: u64,
     /// Commands that wait for a command on another board.
@@ -105,6 +107,7 @@ impl State {
             queues: Slab::new(),
             ready: VecDeque::new(),
             now: 0,
+            host_clock_ns: None,
             activity: 0,
             crossings: 0,
             threads: Threads::default(),

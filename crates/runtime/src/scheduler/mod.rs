@@ -17,6 +17,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use aoclsim_settings::Settings;
 pub(crate) use driver::Driver;
 pub use graph::Order;
 pub(crate) use graph::{Sequence, Slot, State};
@@ -46,8 +47,11 @@ pub enum Client {
 }
 
 impl Scheduler {
-    pub fn new(client: Client, deadlock_timeout: Duration) -> Self {
-        Self(Arc::new(Shared { state: Mutex::new(State::new(client)), changed: Condvar::new(), deadlock_timeout }))
+    pub fn new(client: Client, settings: &Settings) -> Self {
+        let mut state = State::new(client);
+        state.host_clock_ns = settings.simulated_clock.then_some(0);
+        let deadlock_timeout = settings.deadlock_timeout;
+        Self(Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new(), deadlock_timeout }))
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -139,6 +143,7 @@ impl DerefMut for Locked<'_> {
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
+        self.advance_host_clock();
         let garbage = std::mem::take(&mut self.garbage);
         self.guard = None;
         self.changed.notify_all();

@@ -26,7 +26,7 @@ pub(super) struct Notifier {
     watched: usize,
     /// Callbacks that are due and have not returned.
     due: Arc<AtomicUsize>,
-    /// The host has flushed since it last queued a command.
+    /// The host's time at its last flush.
     flushed_ns: Option<u64>,
 }
 

@@ -194,6 +194,13 @@ impl State {
         self.now
     }
 
+    pub(super) fn advance_host_clock(&mut self) {
+        if let Some(given) = &mut self.host_clock_ns {
+            let latest = self.drivers.iter().map(|driver| driver.link.now()).fold(*given, u64::max);
+            aoclsim_settings::host_clock::advance(latest - std::mem::replace(given, latest));
+        }
+    }
+
     /// The busy board to run next. While no board waits for another that is the caller's own, and otherwise the one
     /// that is furthest behind.
     fn next_board(&self, wanted: Option<usize>, passed: u128) -> Option<usize> {
