@@ -3,6 +3,7 @@
 //! libclc's are inlined, so they vectorise. Debian has no libclc for a generic target, but the one for 64-bit PTX uses
 //! nothing of that target.
 
+use std::collections::HashSet;
 use std::ptr::null_mut;
 
 use super::convert::to_integer;
@@ -77,13 +78,12 @@ pub(super) fn link(module: &Module) -> Result<(), String> {
         llvm!(core::LLVMSetLinkage(function.0, llvm_sys::LLVMLinkage::LLVMExternalLinkage));
     }
 
-    let ours: std::collections::HashSet<Value> = module.functions().into_iter().collect();
+    let definitions = || module.functions().into_iter().filter(|function| !function.is_declaration());
+    let ours: HashSet<Value> = definitions().collect();
     if llvm!(linker::LLVMLinkModules2(module.0, library.into_raw())) != 0 {
         return Err("libclc cannot be linked".to_owned());
     }
-    for function in
-        module.functions().into_iter().filter(|function| !ours.contains(function) && !function.is_declaration())
-    {
+    for function in definitions().filter(|function| !ours.contains(function)) {
         function.make_internal();
         crate::frontend::make_plain(function);
         saturate_conversions(function);

@@ -3,6 +3,7 @@
 //! It works on the preprocessor's output, so macros and `_Pragma` need no care, and it keeps every line number.
 
 mod attributes;
+mod c_names;
 pub mod lexer;
 mod macros;
 mod pragmas;
@@ -49,7 +50,7 @@ pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
     let mut text = String::from("# 1 \"<built-in>\" 3\n");
     text += if declared.channels { "#define __AOCL_CHANNELS\n" } else { "" };
     text += if declared.pipes { "#define __AOCL_PIPES\n" } else { "" };
-    Ok(text + include_str!("prelude.h") + &tokens.join())
+    Ok(text + include_str!("prelude.h") + &c_names::definitions(&tokens) + &tokens.join())
 }
 
 fn position(place: Place) -> SourcePosition {
