@@ -14,6 +14,7 @@ mod spins;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use aoclsim_aocx::design::Design;
 use aoclsim_toolchain::{Code, Compiled, Goal, Output, Request, Response};
 
 use crate::ir::Module;
@@ -21,6 +22,9 @@ use crate::log::{Error, Log, Result};
 
 /// Names a directory that gets the program's text after each stage.
 const DUMP_VARIABLE: &str = "AOCLSIM_DUMP_IR";
+
+/// LLVM recurses deeply, and expects as much stack as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Answers one request of `aoclsim_toolchain`.
 pub fn main() -> ExitCode {
@@ -52,13 +56,28 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
     spins::instrument(&module, &mut design);
     backend::register_sites(&module, &mut design);
 
-    let emit = |module, target| {
-        let native = backend::emit(module, &design, &target).map_err(Error::new)?;
+    let (tuned, baseline) = emit(module, &design, request.baseline)?;
+    Ok(Output { includes, compiled: Some(Compiled { design, tuned, baseline }) })
+}
+
+/// Generates code for this CPU and, if asked, for any x86-64 CPU at the same time.
+fn emit(module: Module, design: &Design, with_baseline: bool) -> Result<(Code, Option<Code>)> {
+    let emit_for = |module, target| {
+        let native = backend::emit(module, design, &target).map_err(Error::new)?;
         Ok(Code { shared_object: native.object, footprints: native.footprints })
     };
-    let baseline = request.baseline.then(|| emit(module.clone(), backend::Target::baseline())).transpose()?;
-    let tuned = emit(module, backend::Target::host())?;
-    Ok(Output { includes, compiled: Some(Compiled { design, tuned, baseline }) })
+    std::thread::scope(|scope| {
+        // A module belongs to its thread's LLVM context, so it crosses as bitcode.
+        let baseline = with_baseline.then(|| module.bitcode()).map(|bitcode| {
+            let work = move || emit_for(Module::parse(&bitcode).map_err(Error::internal)?, backend::Target::baseline());
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
+        });
+        let baseline =
+            baseline.transpose().map_err(|error| Error::new(format_args!("cannot start a thread: {error}")))?;
+        let tuned = emit_for(module, backend::Target::host())?;
+        let baseline = baseline.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok((tuned, baseline.transpose()?))
+    })
 }
 
 /// Writes the module to the directory that `AOCLSIM_DUMP_IR` names, if it is set.
