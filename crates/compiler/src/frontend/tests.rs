@@ -125,9 +125,13 @@ fn pragmas_reach_their_own_loops() {
              _Pragma(\"ivdep\") do { a[0]++; } while (0);
              while (a[n]--) { if (b[n]) continue; n++; }
              _Pragma(\"nounroll\") _Pragma(\"ivdep array(a) array(b)\") do clear(b + 1, n); while (a[1]--);
+             #define FULLY
+             #pragma unroll FULLY
+             for (int i = 0; i < 3; i++) a[i]++;
          }",
     );
     let expected = [
+        "12 llvm.loop.unroll.enable[]",
         "3 aocl.loop.ivdep.b[4]",
         "5 aocl.loop.loop_coalesce[0] aocl.loop.ii[2]",
         "6 llvm.loop.unroll.count[8]",

@@ -71,13 +71,11 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
         return ignore("no loop follows it");
     };
     let operands = pragma.text[name.len()..].trim().trim_end_matches(';').trim_start_matches('=').trim();
-    let operand = match name {
-        "ivdep" => clauses(operands, "safelen").next(),
-        _ => Some(operands).filter(|operand| !operand.is_empty()),
-    };
-    let Some(operand) = operand.or(default) else {
+    let operand = if name == "ivdep" { clauses(operands, "safelen").next().unwrap_or_default() } else { operands };
+    if operand.is_empty() && default.is_none() {
         return ignore("it needs a number");
-    };
+    }
+    let operand = format!("__AOCL_OR_ELSE({}, {operand})", default.unwrap_or("-1"));
     let name = name.strip_prefix("no").filter(|name| *name == "unroll").unwrap_or(name);
     let arrays: Vec<&str> = clauses(operands, "array").flat_map(|list| list.split(',')).collect();
     let is_declared = |array: &&str| {
@@ -95,7 +93,7 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
     // one statement.
     let mut text: String = pragma.definitions.iter().flat_map(|definition| ["\n", definition]).collect();
     text += &pragma.place.marker();
-    text += &format!("if (({{ enum {{ __n = ({operand}) }}; {calls} 0; }})) {{}} else");
+    text += &format!("if (({{ enum {{ __n = {operand} }}; {calls} 0; }})) {{}} else");
     text.extend(pragma.definitions.iter().flat_map(|definition| ["\n#undef ", Macros::name(definition)]));
     Some(text)
 }

@@ -8,6 +8,10 @@ int __aocl_pipe(const __global void *pipe_end, __private void *item, int size, i
 /* The type of an expression, without its qualifiers and address space. */
 #define __AOCL_TYPE(...) __typeof__(((void)0, (__VA_ARGS__)))
 
+/* A pragma's operand may be a macro that expands to nothing. */
+#define __AOCL_FIRST(first, ...) first
+#define __AOCL_OR_ELSE(fallback, ...) __AOCL_FIRST(__VA_OPT__((__VA_ARGS__),) fallback,)
+
 #define __fpga_reg(...) ((void)0, (__VA_ARGS__))
 
 #ifdef __AOCL_CHANNELS
