@@ -107,3 +107,22 @@ __kernel void pick(int lane)
 {
     write_channel_intel(lanes[lane], 1); // lane is picked
 }
+
+channel int early, late;
+
+// One value is ready at once, and the other only after a load and a division.
+__kernel void send_pairs(__global const int *restrict in, int n)
+{
+    for (int i = 0; i < n; i++) {
+        write_channel_intel(early, i);
+        write_channel_intel(late, in[i] / (i + 1));
+    }
+}
+
+__kernel void add_pairs(__global int *restrict out, int n)
+{
+    int sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += read_channel_intel(early) + read_channel_intel(late);
+    *out = sum;
+}

@@ -27,6 +27,13 @@ fn a_slow_consumer_holds_its_producer_back() {
 }
 
 #[test]
+fn shallow_channels_written_at_different_stages_keep_the_full_rate() {
+    let commands = "buffer in 20000; blank sum 1; run add_pairs sum 20000; run send_pairs queue=1 in 20000; finish";
+    let sender = Kernels::new("streams.cl").run(commands).success().span("send_pairs");
+    assert!((20_000..60_000).contains(&(sender.end - sender.start)), "{sender:?}");
+}
+
+#[test]
 fn items_wait_in_a_channel_between_launches() {
     let commands = "blank sum 1; run produce 4; finish; run consume sum 4; finish; print sum";
     assert_eq!(Kernels::new("streams.cl").run(commands).success().numbers("sum"), [18]);

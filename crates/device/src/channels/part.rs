@@ -1,8 +1,10 @@
 //! One connected part of a design: its channels and the tasks that they join. It runs on one thread at a time.
 
 use std::cell::UnsafeCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use aoclsim_aocx::design::ChannelUse;
 use aoclsim_protocol::invocation::Invocation;
 
 use super::Finished;
@@ -175,9 +177,9 @@ impl Part {
                 port.refresh(&mut self.fabric.get_mut().fifos[*fifo as usize]);
             }
         }
-        let (outputs, workspace) = (self.file_outputs(&job), self.spare.pop());
+        let (outputs, stages, workspace) = (self.file_outputs(&job), self.stages(&job), self.spare.pop());
         let slot = self.fabric_mut().add_task(cycle);
-        let seat = Seat { fabric: self.fabric.get(), slot, start_cycle: cycle, workspace, outputs };
+        let seat = Seat { fabric: self.fabric.get(), slot, start_cycle: cycle, workspace, outputs, stages };
         // SAFETY: the fabric and the engine's environment are boxed and outlive the tasks, and `run` holds no reference.
         let task = unsafe { Task::new(job, origin, seat, environment) };
         let task = task.inspect_err(|_| self.fabric_mut().remove_task(slot as usize))?;
@@ -185,6 +187,32 @@ impl Part {
         self.tasks.resize_with(self.tasks.len().max(slot as usize + 1), || None);
         self.tasks[slot as usize] = Some(task);
         Ok(())
+    }
+
+    /// The pipeline stage of each call, by site.
+    ///
+    /// Where two kernels reach the channels between them at mismatched stages, the vendor's compiler infers buffers
+    /// to take up the difference ("Optimizing Buffer Inference for Channels or Pipes" in its best practices guide).
+    /// Channels here hold only their declared depth, so instead all writes to one partner happen at the latest of
+    /// their stages, and all reads from one at the earliest.
+    fn stages(&self, job: &Job) -> Vec<u32> {
+        let design = &self.program.design;
+        let calls = || job.kernel().channel_uses.iter().filter(|call| (call.site as usize) < design.sites.len());
+        let route = |call: &ChannelUse| {
+            let link = topology::numbers(design, call)
+                .next()
+                .map(|number| &self.links[self.fabric().numbers[number] as usize]);
+            (call.writes, link.and_then(|link| link.kernels(Side::of(!call.writes)).first().copied()))
+        };
+        let mut aligned = HashMap::new();
+        for call in calls() {
+            let stage = u32::try_from(job.timing.channel_stage(call.site)).unwrap_or(u32::MAX);
+            let shared = aligned.entry(route(call)).or_insert(stage);
+            *shared = if call.writes { stage.max(*shared) } else { stage.min(*shared) };
+        }
+        let mut stages = vec![0; calls().map(|call| call.site as usize + 1).max().unwrap_or(0)];
+        calls().for_each(|call| stages[call.site as usize] = aligned[&route(call)]);
+        stages
     }
 
     fn file_outputs(&self, job: &Job) -> Vec<(u32, u32)> {

@@ -53,6 +53,8 @@ pub struct Seat {
     pub start_cycle: u64,
     pub workspace: Option<Workspace>,
     pub outputs: Vec<(u32, u32)>,
+    /// By site.
+    pub stages: Vec<u32>,
 }
 
 impl Task {
@@ -70,7 +72,7 @@ impl Task {
         activation.port = Some(Port {
             fabric: seat.fabric,
             task: seat.slot,
-            stages: stages(&job),
+            stages: seat.stages,
             stall_cycles: 0,
             latest: seat.start_cycle,
             site: None,
@@ -192,21 +194,6 @@ impl Drop for Task {
         // SAFETY: it came from a box, and the fiber never runs again.
         drop(unsafe { Box::from_raw(self.shared.as_ptr()) });
     }
-}
-
-fn stages(job: &Job) -> Vec<u32> {
-    let sites = || {
-        job.kernel()
-            .channel_uses
-            .iter()
-            .map(|call| call.site as usize)
-            .filter(|&site| site < job.program.design.sites.len())
-    };
-    let mut stages = vec![0; sites().max().map_or(0, |last| last + 1)];
-    for site in sites() {
-        stages[site] = job.timing.channel_stage(site as u32).try_into().unwrap_or(u32::MAX);
-    }
-    stages
 }
 
 /// Runs the work-groups in order, as the vendor guarantees for a kernel with channels.

@@ -2,7 +2,9 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use aoclsim_protocol::native::ARENA_ALIGNMENT;
 use corosensei::stack::{Stack, StackPointer};
 
 use super::{Halt, Job};
@@ -35,6 +37,8 @@ impl Mapping {
             let base = unsafe { libc::mmap(std::ptr::null_mut(), len + 2 * guard, libc::PROT_NONE, flags, -1, 0) };
             if base != libc::MAP_FAILED {
                 let mapping = Self { start: base as usize + guard, len, guard };
+                // SAFETY: advice changes no contents. A huge page for each of hundreds of stacks would be a waste.
+                unsafe { libc::madvise(mapping.start as _, len, libc::MADV_NOHUGEPAGE) };
                 // SAFETY: the range lies within the new mapping.
                 let status = unsafe { libc::mprotect(mapping.start as _, len, libc::PROT_READ | libc::PROT_WRITE) };
                 return if status == 0 { Ok(mapping) } else { Err(io::Error::last_os_error()) };
@@ -69,7 +73,7 @@ pub(crate) struct StackBounds {
     base: usize,
 }
 
-// SAFETY: the bounds are page-aligned and take in a guard below the usable pages.
+// SAFETY: the bounds are aligned, and take in a guard below the usable pages.
 unsafe impl Stack for StackBounds {
     fn base(&self) -> StackPointer {
         StackPointer::new(self.base).expect("a mapping is not at address 0")
@@ -94,6 +98,8 @@ pub(crate) struct Workspace {
     stack: Mapping,
     local: Option<Mapping>,
     private: Option<Mapping>,
+    /// Shifts the stack and the arenas within their pages, so that hundreds of workspaces do not share cache sets.
+    stagger: usize,
 }
 
 impl Workspace {
@@ -107,7 +113,11 @@ impl Workspace {
         let map = |bytes| Mapping::new(bytes, guard).map_err(Halt::NoMemory);
         let this = match slot {
             Some(this) => this,
-            None => slot.insert(Self { stack: map(STACK_BYTES)?, local: None, private: None }),
+            None => {
+                static MADE: AtomicUsize = AtomicUsize::new(0);
+                let stagger = MADE.fetch_add(5, Ordering::Relaxed) * ARENA_ALIGNMENT % PAGE;
+                slot.insert(Self { stack: map(STACK_BYTES)?, local: None, private: None, stagger })
+            }
         };
         for (arena, bytes) in [(&mut this.local, job.local_bytes), (&mut this.private, job.private_bytes)] {
             if bytes > 0 && arena.as_ref().is_none_or(|arena| arena.len < bytes + 2 * SLACK) {
@@ -118,27 +128,27 @@ impl Workspace {
     }
 
     pub fn local(&self) -> *mut u8 {
-        arena_start(&self.local)
+        self.start_of(&self.local)
     }
 
     pub fn private(&self) -> *mut u8 {
-        arena_start(&self.private)
+        self.start_of(&self.private)
     }
 
     pub fn stack(&self) -> StackBounds {
-        StackBounds { limit: self.stack.with_guards().start, base: self.stack.start + self.stack.len }
+        StackBounds { limit: self.stack.with_guards().start, base: self.stack.start + self.stack.len - self.stagger }
     }
 
     pub fn locate(&self, address: usize) -> Option<Nearby> {
         let offset_in = |arena: &Option<Mapping>| {
             let near = arena.as_ref().is_some_and(|arena| arena.with_guards().contains(&address));
-            near.then(|| address.wrapping_sub(arena_start(arena) as usize) as isize)
+            near.then(|| address.wrapping_sub(self.start_of(arena) as usize) as isize)
         };
         let stack = self.stack.with_guards().contains(&address).then_some(Nearby::Stack);
         stack.or(offset_in(&self.local).map(Nearby::Local)).or(offset_in(&self.private).map(Nearby::Private))
     }
-}
 
-fn arena_start(arena: &Option<Mapping>) -> *mut u8 {
-    arena.as_ref().map_or(std::ptr::null_mut(), |arena| arena.start().wrapping_add(SLACK))
+    fn start_of(&self, arena: &Option<Mapping>) -> *mut u8 {
+        arena.as_ref().map_or(std::ptr::null_mut(), |arena| arena.start().wrapping_add(SLACK + self.stagger))
+    }
 }

@@ -15,6 +15,7 @@ use crate::check::Checker;
 
 /// Groups are placed after this many have run, which bounds the memory for their costs.
 const WAVE_GROUPS: u64 = 1 << 20;
+const FIRST_LIMITED_WAVE_GROUPS: u64 = 64;
 
 /// Waking another thread takes longer than work of this size does.
 const BRIEF: Duration = Duration::from_micros(60);
@@ -47,16 +48,19 @@ impl Runner {
             done: 0,
             fault: None,
         };
-        if job.kernel().in_order || checker.is_some() {
-            while launch.goes_on() {
+        let in_order = job.kernel().in_order;
+        while launch.goes_on() {
+            let wave_end = launch.wave_end();
+            if in_order && job.compute_units > 1 {
+                // Each group may ask for its unit, which depends on the costs of all before it.
                 self.run_here(&mut launch, 1, checker.as_mut());
+            } else if in_order || checker.is_some() || job.groups == 1 || self.workers.len() == 1 {
+                let groups = wave_end - launch.done;
+                self.run_here(&mut launch, groups, checker.as_mut());
+            } else {
+                self.run_anywhere(&mut launch, wave_end);
             }
-        } else if job.groups == 1 || self.workers.len() == 1 {
-            while launch.goes_on() {
-                self.run_here(&mut launch, WAVE_GROUPS, None);
-            }
-        } else {
-            self.run_anywhere(&mut launch);
+            launch.check_cycle_limit();
         }
         if let Some(checker) = checker {
             checker.finish();
@@ -67,33 +71,35 @@ impl Runner {
 
     fn run_here(&mut self, launch: &mut Tally, groups: u64, checker: Option<&mut Checker>) {
         let (started, unit) = launch.dispatcher.next();
-        let batch = Batch { groups: launch.next_groups(groups), started, unit, first_failed: None };
+        let batch = Batch { groups: launch.done..launch.done + groups, started, unit, first_failed: None };
         let outcome = self.workers[0].run(launch.job, launch.environment, batch, checker);
         launch.add(outcome);
     }
 
-    /// Stays on this thread while the launch promises to be brief.
-    fn run_anywhere(&mut self, launch: &mut Tally) {
-        let job = launch.job;
-        let items = job.groups.saturating_mul(job.range.work_group_size.into());
+    /// Runs the groups up to `end`, staying on this thread while they promise to be brief.
+    fn run_anywhere(&mut self, launch: &mut Tally, end: u64) {
+        let (job, first) = (launch.job, launch.done);
+        let items = (end - first) * u64::from(job.range.work_group_size);
         if self.brief_items.len() <= job.index {
             self.brief_items.resize(job.index + 1, 0);
         }
         let began = Instant::now();
+        let goes_on = |launch: &Tally| launch.fault.is_none() && launch.done < end;
         if items <= self.brief_items[job.index] {
-            while launch.goes_on() && (launch.done == 0 || began.elapsed() < BRIEF) {
-                self.run_here(launch, (4 * launch.done).clamp(1, WAVE_GROUPS), None);
+            while goes_on(launch) && (launch.done == first || began.elapsed() < BRIEF) {
+                let groups = (4 * (launch.done - first)).clamp(1, end - launch.done);
+                self.run_here(launch, groups, None);
             }
         }
-        while launch.goes_on() {
-            self.run_wave(launch);
+        if goes_on(launch) {
+            self.run_everywhere(launch, end);
         }
         self.brief_items[job.index] = if began.elapsed() < BRIEF { items } else { 0 };
     }
 
-    fn run_wave(&mut self, launch: &mut Tally) {
+    fn run_everywhere(&mut self, launch: &mut Tally, end: u64) {
         let Tally { job, environment, .. } = *launch;
-        let (wave, started) = (launch.next_groups(WAVE_GROUPS), launch.dispatcher.next().0);
+        let (wave, started) = (launch.done..end, launch.dispatcher.next().0);
         let threads = (wave.end - wave.start).min(self.workers.len() as u64);
         let (next, first_failed) = (AtomicU64::new(wave.start), AtomicU64::new(u64::MAX));
         // Batches are long at first, for the caches, and short at the end, so that the threads finish together.
@@ -140,8 +146,11 @@ impl Tally<'_> {
         self.fault.is_none() && self.done < self.job.groups
     }
 
-    fn next_groups(&self, most: u64) -> Range<u64> {
-        self.done..self.done.saturating_add(most).min(self.job.groups)
+    /// Where to stop next and place the groups. Under a cycle limit that is often, so that little runs past it.
+    fn wave_end(&self) -> u64 {
+        let limited = self.environment.options.cycle_limit.is_some();
+        let groups = if limited { (self.done / 2).clamp(FIRST_LIMITED_WAVE_GROUPS, WAVE_GROUPS) } else { WAVE_GROUPS };
+        self.done.saturating_add(groups).min(self.job.groups)
     }
 
     fn add(&mut self, outcome: Outcome) {
@@ -149,12 +158,15 @@ impl Tally<'_> {
         add_counts(&mut self.totals, &outcome.totals, 1);
         self.printed.append(outcome.printed);
         self.done = outcome.groups.end;
+        self.fault = outcome.fault;
+    }
+
+    fn check_cycle_limit(&mut self) {
         let passed = self.environment.options.cycle_limit.filter(|&limit| self.dispatcher.makespan() > limit);
-        self.fault = outcome.fault.or_else(|| {
-            let subject = format!("kernel `{}`", self.job.kernel().name);
-            let halt = Halt::CycleLimit { site: None, limit: passed? };
-            Some(halt.explain(&subject, self.job, &self.environment.memory, None))
-        });
+        if let (None, Some(limit)) = (&self.fault, passed) {
+            let (halt, subject) = (Halt::CycleLimit { site: None, limit }, self.job.subject(self.done - 1));
+            self.fault = Some(halt.explain(&subject, self.job, &self.environment.memory, None));
+        }
     }
 }
 
@@ -169,7 +181,7 @@ struct Batch<'a> {
     groups: Range<u64>,
     /// No group starts before this cycle.
     started: u64,
-    /// The first group's compute unit. A kernel that can tell runs in batches of one.
+    /// The first group's compute unit. A kernel that can tell one unit from another runs in batches of one.
     unit: u32,
     first_failed: Option<&'a AtomicU64>,
 }
