@@ -124,3 +124,16 @@ fn registration_is_a_file_that_can_be_removed() {
     run(&mut scratch.aoclsim(["register", "--dir", "vendors", "--remove"])).success();
     assert!(!scratch.path("vendors/aoclsim.icd").exists());
 }
+
+#[test]
+fn simulated_clocks_count_the_boards_time_and_keep_timed_waits_short() {
+    let scratch = Scratch::new();
+    let host = scratch.build_host("tests/suite/cli/clock.c");
+    // At 1 MHz the kernel takes minutes, so the real time that passes cannot be mistaken for it.
+    let output = run(scratch.aoclsim(["run", "--clock", "simulated", "--fmax", "1", "--"]).arg(host)).success().stdout;
+    let seconds: Vec<f64> = output.split_whitespace().map(|number| number.parse().unwrap()).collect();
+    let [event, monotonic, time_of_day, waited] = seconds[..] else { panic!("{output}") };
+    assert!(event > 60.0, "{output}");
+    assert!([monotonic, time_of_day].iter().all(|wall| (event..event * 1.2).contains(wall)), "{output}");
+    assert!((0.019..event / 2.0).contains(&waited), "{output}");
+}

@@ -21,7 +21,7 @@ pub struct Report {
 impl Report {
     pub fn new(image: &Image, board: &Board) -> Self {
         Self {
-            text: crate::commands::compile::summary(image) + "\n",
+            text: crate::commands::inspect::describe(image),
             board: board.name.clone(),
             family: board.family.name(),
             clock_mhz: image.recipe.fmax_mhz.unwrap_or(board.kernel_mhz),

@@ -38,7 +38,6 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// What `inspect` prints for an image.
-#[allow(dead_code)]
 pub fn describe(image: &Image) -> String {
     View::of(image).map_or_else(|problem| problem + "\n", |view| view.to_string())
 }
