@@ -10,6 +10,7 @@ use aoclsim_timing::model::{Array, Operation};
 use super::coalesce::Group;
 use super::schedule::is_multiplexed;
 use super::source::{Object, Source, Space};
+use crate::ir::Type;
 
 const MAX_BANKS: u64 = 64;
 const DOUBLE_PUMPED_PORTS: u32 = 4;
@@ -36,9 +37,8 @@ fn array(source: &Source, object: &Object, groups: &[&Group]) -> Array {
     let pieces = groups.iter().flat_map(|group| &group.pieces);
     let word = pieces.map(|piece| piece.access.bytes).min().unwrap_or(1).max(1);
     // Unless told otherwise, the compiler banks by the lowest dimension only.
-    let row = std::iter::successors(object.ty, |ty| {
-        Some(ty.element()).filter(|_| ty.is_array()).filter(|inner| inner.is_array())
-    });
+    let inner = |ty: &Type| ty.is_array().then(|| ty.element()).filter(|inner| inner.is_array());
+    let row = std::iter::successors(object.ty, inner);
     let row_words = row.last().map_or(MAX_BANKS, |ty| source.module.size_of(ty) / word);
     let most = match object.attribute("numbanks").flatten() {
         Some(banks) => banks.clamp(1, 1 << 12) as u64,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use aoclsim_timing::model::{Operation, Operator};
 
 use super::graph::{FALSE, Graph, Id, Op, ScopeId, TRUE};
+use super::memory::Place;
 use super::registers::Registers;
 use super::source::{ObjectId, Source, variable_name};
 use super::unroll::{self, Estimate, MAX_INSTRUCTIONS, Unrolling};
@@ -50,6 +51,12 @@ pub struct MemoryAccess {
     pub segment: usize,
     /// The value stays in a register while this loop runs, so memory is accessed once for each entry.
     pub lifted_from: Option<ScopeId>,
+}
+
+impl MemoryAccess {
+    pub fn extent(&self) -> (ObjectId, Id, u64) {
+        (self.object, self.address, self.bytes)
+    }
 }
 
 /// A kernel as built.
@@ -111,6 +118,7 @@ pub struct Builder<'a> {
     /// The scopes being built, the body first.
     pub open: Vec<ScopeId>,
     pub accesses: Vec<MemoryAccess>,
+    pub recent: Vec<(Place, Id)>,
     pub segment: usize,
     /// Of the block being translated, within the innermost scope.
     pub predicate: Id,
@@ -137,6 +145,7 @@ impl<'a> Builder<'a> {
             scopes: vec![Scope { unroll: 1, built: 1, entered: TRUE, ..Scope::default() }],
             open: vec![0],
             accesses: Vec::new(),
+            recent: Vec::new(),
             segment: 0,
             predicate: TRUE,
             estimates,

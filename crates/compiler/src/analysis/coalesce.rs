@@ -10,16 +10,20 @@ use super::lanes::Lanes;
 use super::schedule::Schedule;
 use super::source::{ObjectId, Source, Space};
 
+/// The widest port that is built with gaps between its lanes.
+const MAX_SPARSE_BYTES: u64 = 128;
+
 /// Bytes from a group's base address that one access of one lane touches.
 #[derive(Clone, Copy)]
 pub struct Piece<'a> {
     pub offset: i64,
+    pub bytes: u64,
     pub access: &'a MemoryAccess,
 }
 
 impl Piece<'_> {
     pub fn end(&self) -> i64 {
-        self.offset.saturating_add_unsigned(self.access.bytes)
+        self.offset.saturating_add_unsigned(self.bytes)
     }
 }
 
@@ -42,7 +46,7 @@ impl<'a> Group<'a> {
     }
 }
 
-type OpenGroups = HashMap<(ScopeId, Terms, Operation), usize>;
+type OpenGroups = HashMap<(ScopeId, Terms, Operation, Option<i64>), usize>;
 
 /// In program order.
 pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, lanes: &Lanes) -> Vec<Group<'a>> {
@@ -62,7 +66,7 @@ pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, 
             for kind in &mut kinds[usize::from(!writes)..] {
                 let commutes =
                     |operation: Operation| operation == Operation::Store && access.operation == Operation::Store;
-                kind.retain(|(_, known, operation), _| {
+                kind.retain(|(_, known, operation, _), _| {
                     object == access.object && (*known == terms || commutes(*operation))
                 });
             }
@@ -71,9 +75,13 @@ pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, 
         let shared = source.objects[access.object].space != Space::Private;
         let stride = if shared && lanes.simd > 1 { lanes.stride(hardware, &terms) } else { Some(0) };
         let stride = stride.filter(|_| access.operation != Operation::Atomic);
+        let sparse = stride.filter(|&stride| {
+            let has_gaps = (access.bytes + 1..=MAX_SPARSE_BYTES / u64::from(lanes.simd)).contains(&(stride as u64));
+            has_gaps && source.objects[access.object].is_off_chip() && !schedule.latencies.merges_strided_lanes()
+        });
         let scope = hardware.issuer(access);
         let index = *open[access.object][usize::from(writes)]
-            .entry((scope, terms.clone(), access.operation))
+            .entry((scope, terms.clone(), access.operation, sparse.map(|_| offset)))
             .or_insert_with(|| {
                 let copies = if stride.is_none() { lanes.simd } else { 1 };
                 groups.push(Group {
@@ -87,8 +95,9 @@ pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, 
                 groups.len() - 1
             });
         let spread = if stride.unwrap_or(0) == 0 { 1 } else { i64::from(lanes.simd) };
+        let bytes = sparse.map_or(access.bytes, |stride| stride as u64);
         let at = |lane: i64| offset.wrapping_add(lane.wrapping_mul(stride.unwrap_or(0)));
-        groups[index].pieces.extend((0..spread).map(|lane| Piece { offset: at(lane), access }));
+        groups[index].pieces.extend((0..spread).map(|lane| Piece { offset: at(lane), bytes, access }));
     }
     groups.iter_mut().for_each(|group| group.pieces.sort_by_key(|piece| piece.offset));
     groups

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use aoclsim_timing::model::Operation;
 
 use super::build::{Hardware, MemoryAccess};
-use super::graph::{Id, Op, ScopeId};
+use super::graph::{Graph, Id, Op, ScopeId};
 use super::source::{ObjectId, Source};
 
 /// Each access is compared with only this many others, the nearest, which bounds the work on huge unrolled bodies.
@@ -56,14 +56,12 @@ fn within(hardware: &Hardware, scope: ScopeId) -> std::ops::Range<usize> {
     before(nodes.start)..before(nodes.end)
 }
 
-/// Whether two accesses of one pass may touch the same byte.
-pub fn may_overlap(source: &Source, hardware: &Hardware, a: &MemoryAccess, b: &MemoryAccess) -> bool {
-    if a.object != b.object {
-        return source.may_alias(a.object, b.object);
+/// Whether two accesses of one pass, each an object, an address and a size, may touch the same byte.
+pub fn may_overlap(source: &Source, graph: &Graph, a: (ObjectId, Id, u64), b: (ObjectId, Id, u64)) -> bool {
+    if a.0 != b.0 {
+        return source.may_alias(a.0, b.0);
     }
-    let ((at_a, terms), (at_b, same)) = (hardware.graph.linear(a.address), hardware.graph.linear(b.address));
-    let gap = i128::from(at_b) - i128::from(at_a);
-    terms != same || gap < i128::from(a.bytes) && -gap < i128::from(b.bytes)
+    graph.difference(b.1, a.1).map(i128::from).is_none_or(|gap| gap < i128::from(a.2) && -gap < i128::from(b.2))
 }
 
 /// For each node that has any, the earlier nodes of the same pass that it must follow although it takes no value from them.
@@ -78,7 +76,7 @@ pub fn orderings(source: &Source, hardware: &Hardware) -> HashMap<Id, Vec<Id>> {
             let earlier = [&stores[object][..], if waits_for_loads { &loads[object] } else { &[] }];
             let nearest = earlier.into_iter().filter_map(|list| {
                 let mut near = list.iter().rev().take(NEIGHBOURS);
-                near.find(|other| may_overlap(source, hardware, other, access))
+                near.find(|other| may_overlap(source, &hardware.graph, other.extent(), access.extent()))
             });
             // Stores follow each other through one port, without waiting for a reply.
             let blocking =
@@ -162,7 +160,7 @@ fn distance(hardware: &Hardware, scope: ScopeId, from: &MemoryAccess, to: &Memor
     let gap = i128::from(at_from) - i128::from(at_to);
     let overlaps = |gap: i128| gap < i128::from(to.bytes) && -gap < i128::from(from.bytes);
     let nested = terms.iter().any(|&(term, _)| graph[term].scope > scope);
-    match graph.stride(&terms, scope).map(i128::from) {
+    match graph.stride(&terms, scope).filter(|_| !nested).map(i128::from) {
         Some(0) => overlaps(gap).then_some(1),
         Some(stride) => {
             let near = (gap / stride).max(1);

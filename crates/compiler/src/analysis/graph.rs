@@ -151,6 +151,18 @@ impl Graph {
         }
     }
 
+    /// `left - right`, if that is a constant.
+    pub fn difference(&self, left: Id, right: Id) -> Option<i64> {
+        fn split<'a>(graph: &'a Graph, id: &'a Id) -> (i64, (&'a [Id], &'a [i64])) {
+            match &graph[*id].op {
+                Op::Sum(constant, factors) => (*constant, (&graph[*id].inputs, factors)),
+                _ => (0, (std::slice::from_ref(id), &[1])),
+            }
+        }
+        let ((minuend, terms), (subtrahend, same)) = (split(self, &left), split(self, &right));
+        (terms == same).then(|| minuend.wrapping_sub(subtrahend))
+    }
+
     /// `constant` plus each part times its factor.
     pub fn sum(&mut self, mut constant: i64, parts: &[(Id, i64)]) -> Id {
         let mut terms = Terms::new();
@@ -193,9 +205,8 @@ impl Graph {
                 return self.sum(0, &[(left, 1), (right, 1)]);
             }
             (Equal | Less | LessUnsigned, ..) => {
-                let ((low, terms), (high, same)) = (self.linear(left), self.linear(right));
-                if terms == same {
-                    return usize::from(if operator == Equal { low == high } else { low < high });
+                if let Some(difference) = self.difference(left, right) {
+                    return usize::from(if operator == Equal { difference == 0 } else { difference < 0 });
                 }
             }
             _ => {}
@@ -257,10 +268,10 @@ impl Graph {
         terms.iter().all(|&(term, _)| self[term].scope < self[carried].scope).then_some((constant, terms))
     }
 
-    /// What a sum gains in each pass of `scope`, if that is a constant.
+    /// What a sum gains in each pass of `scope`, apart from inner loops, if that is a constant.
     pub fn stride(&self, terms: &Terms, scope: ScopeId) -> Option<i64> {
-        terms.iter().filter(|&&(term, _)| self[term].scope >= scope).try_fold(0i64, |stride, &(term, factor)| {
-            let (step, varying) = self.step(term).filter(|_| self[term].scope == scope)?;
+        terms.iter().filter(|&&(term, _)| self[term].scope == scope).try_fold(0i64, |stride, &(term, factor)| {
+            let (step, varying) = self.step(term)?;
             varying.is_empty().then(|| stride.wrapping_add(step.wrapping_mul(factor)))
         })
     }

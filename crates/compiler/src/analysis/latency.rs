@@ -10,6 +10,9 @@ use super::Target;
 /// Times are in eighths of a cycle, because several simple operations fit between two registers.
 pub const TICKS: u32 = 8;
 
+/// The cycles that a load spends in its unit and the interconnect, as measured on Stratix V. The memory's own time is extra.
+const LOAD_UNIT_CYCLES: u32 = 54;
+
 /// What an operation is, as far as time goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Work {
@@ -123,7 +126,7 @@ impl Latencies {
     pub fn new(target: &Target) -> Self {
         let board = target.board;
         let mhz = target.fmax_mhz.unwrap_or(board.kernel_mhz);
-        let global_load = (board.memories[0].timing.latency_ns * mhz / 1000.0).min(1e6) as u32;
+        let global_load = LOAD_UNIT_CYCLES + (board.memories[0].timing.latency_ns * mhz / 1000.0) as u32;
         Self { family: board.family, sdk: board.sdk, global_load }
     }
 
@@ -135,6 +138,17 @@ impl Latencies {
     /// Later compilers keep an outer loop pipelined when an inner loop's trip count varies.
     pub fn pipelines_uneven_nests(&self) -> bool {
         self.sdk >= 19
+    }
+
+    /// Whether accesses that interleave across SIMD lanes, such as `a[2 * id]` and `a[2 * id + 1]`, become one port.
+    /// In the designs measured with SDK 14, each keeps a wide port with gaps.
+    pub fn merges_strided_lanes(&self) -> bool {
+        self.sdk >= 16
+    }
+
+    /// Whether a load that is sequential only in an outer loop gets a cache. With SDK 14 it was measured not to.
+    pub fn caches_columns(&self) -> bool {
+        self.sdk >= 16
     }
 
     /// Cycles lost on each entry to an inner loop. Stratix 10 issues iterations before it knows the exit condition.

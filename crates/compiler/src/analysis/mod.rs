@@ -12,6 +12,7 @@ mod dependence;
 mod graph;
 mod lanes;
 mod latency;
+mod memory;
 mod pipelining;
 mod recurrence;
 mod registers;
@@ -46,6 +47,8 @@ pub struct Target<'a> {
     pub board: &'a Board,
     /// Floating-point operations may be reordered.
     pub fp_relaxed: bool,
+    /// Rounding may be left out between floating-point operations.
+    pub fp_contract: bool,
     pub fmax_mhz: Option<f64>,
     /// False under `-nocaching`.
     pub load_caches: bool,
@@ -57,6 +60,7 @@ impl<'a> Target<'a> {
         Self {
             board: &request.board,
             fp_relaxed: options().any(|options| options.fp_relaxed),
+            fp_contract: options().any(|options| options.fp_contract),
             fmax_mhz: request.fmax_mhz,
             load_caches: !options().any(|options| options.no_caching),
         }

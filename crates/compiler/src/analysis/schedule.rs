@@ -13,6 +13,9 @@ use super::source::{Object, Source, Space};
 /// A private array of up to this many bytes is built from registers and multiplexers, whatever its indexes.
 const MULTIPLEXED_BYTES: u64 = 64;
 
+/// As measured on Stratix V.
+const FUSED_LEVEL_TICKS: u32 = 2 * TICKS;
+
 pub struct Schedule {
     pub latencies: Latencies,
     /// See [`super::dependence::orderings`].
@@ -49,7 +52,7 @@ impl Schedule {
             depths: vec![0; hardware.scopes.len()],
         };
         schedule.delays = (0..graph.nodes.len()).map(|id| schedule.delay(source, hardware, id)).collect();
-        schedule.balance_chains(source, hardware, target.fp_relaxed);
+        schedule.balance_chains(source, hardware, target);
         schedule.place(hardware);
         schedule
     }
@@ -84,7 +87,7 @@ impl Schedule {
     }
 
     /// The compiler turns a chain of one associative operation into a tree, with a loop's variable joining last.
-    fn balance_chains(&mut self, source: &Source, hardware: &Hardware, fp_relaxed: bool) {
+    fn balance_chains(&mut self, source: &Source, hardware: &Hardware, target: &Target) {
         let graph = &hardware.graph;
         let live = || (0..graph.nodes.len()).filter(|&id| self.live[id]);
         let mut uses = vec![0u32; graph.nodes.len()];
@@ -94,7 +97,7 @@ impl Schedule {
             Op::Binary(operator @ (Operator::Add | Operator::And | Operator::Or | Operator::Xor), _) => {
                 Some(Op::Binary(operator, 0))
             }
-            Op::Opaque(Work::Float(Float::Add | Float::Multiply, _)) if fp_relaxed => Some(graph[id].op.clone()),
+            Op::Opaque(Work::Float(Float::Add | Float::Multiply, _)) if target.fp_relaxed => Some(graph[id].op.clone()),
             _ => None,
         };
 
@@ -116,7 +119,10 @@ impl Schedule {
             leaves[id] = if own.is_some() { count.max(2) } else { 2 };
         }
         for (id, delay) in self.delays.iter_mut().enumerate() {
-            delay.depth *= leaves[id].next_power_of_two().ilog2();
+            // Without rounding between them, the later levels of a tree of soft adders are plain fixed-point ones.
+            let fused = target.fp_contract && !self.latencies.has_hard_floats();
+            let level = if fused { delay.depth.min(FUSED_LEVEL_TICKS) } else { delay.depth };
+            delay.depth = delay.depth.saturating_add(level.saturating_mul((leaves[id] - 1).ilog2()));
             if linked[id] {
                 *delay = Delay::default();
             }

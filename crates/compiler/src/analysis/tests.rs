@@ -11,7 +11,13 @@ const STRATIX_V: &str = "de5net_a7";
 
 fn models_with(board: &str, fp_relaxed: bool, source: &str) -> Vec<KernelModel> {
     let (module, mut design) = crate::frontend::for_test(source);
-    let target = Target { board: &Board::named(board).unwrap(), fp_relaxed, fmax_mhz: None, load_caches: true };
+    let target = Target {
+        board: &Board::named(board).unwrap(),
+        fp_relaxed,
+        fp_contract: false,
+        fmax_mhz: None,
+        load_caches: true,
+    };
     super::run(&module, &mut design, &target, &mut Log::default());
     module.verify().unwrap();
     design.kernels.into_iter().map(|kernel| kernel.model).collect()
@@ -240,18 +246,20 @@ fn a_channel_kernel_counts_every_loop_and_knows_its_stages() {
 
 #[test]
 fn tangled_control_flow_and_absurd_unrolling_still_give_a_model() {
-    let [tangled, absurd] = models(
+    let [tangled, scalar, absurd] = models(
         ARRIA_10,
         "kernel void tangled(global int *a, int n) {
             if (n) goto second;
             first: a[n]++;
             second: switch (a[n + 1]--) { case 0: goto first; case 1: return; default: for (;;) if (a[0]--) break; }
         }
+        kernel void scalar(global int *a) { local int sum; atomic_add(&sum, 1); barrier(CLK_LOCAL_MEM_FENCE); *a = sum; }
         kernel void absurd(global int *restrict a, int n) {
             #pragma unroll 100000000
             for (int i = 0; i < n; i++) a[i] = i;
         }",
     );
     assert!(!tangled.accesses.is_empty());
+    assert_eq!(scalar.arrays[0].banks, 1);
     assert!(absurd.notes[0].contains("more than any FPGA holds"));
 }

@@ -1,11 +1,10 @@
 //! From LLVM instructions to nodes.
 
-use aoclsim_timing::model::{Operation, Operator};
+use aoclsim_timing::model::Operator;
 
-use super::build::{Builder, MemoryAccess};
+use super::build::Builder;
 use super::graph::{Coordinate, FALSE, Id, Op, TRUE};
 use super::latency::{Float, Precision, Work};
-use super::source::{ObjectId, Space};
 use super::unroll::is_movable;
 use crate::builtins;
 use crate::ir::{IntPredicate, Opcode, Type, Value, llvm};
@@ -79,7 +78,7 @@ impl Builder<'_> {
         self.values.insert(instruction, id);
     }
 
-    fn operand(&mut self, instruction: Value, index: u32) -> Id {
+    pub fn operand(&mut self, instruction: Value, index: u32) -> Id {
         self.value(instruction.operand(index))
     }
 
@@ -306,84 +305,6 @@ impl Builder<'_> {
             self.store(object, address, bytes, node, false);
             self.predicate = predicate;
         }
-        node
-    }
-
-    fn memory_instruction(&mut self, at: Value, opcode: Opcode) -> Id {
-        let (Some(pointer), Some(ty)) = (at.address(), at.accessed_type()) else { return FALSE };
-        let (object, address) = (self.source.target(pointer), self.value(pointer));
-        let bytes = self.source.module.stored_size_of(ty);
-        match opcode {
-            Opcode::LLVMLoad => match self.known_contents(object, address, ty) {
-                Some(value) => value,
-                None => self.load(object, address, bytes, at.is_volatile()),
-            },
-            Opcode::LLVMStore => {
-                let value = self.operand(at, 0);
-                self.store(object, address, bytes, value, at.is_volatile());
-                FALSE
-            }
-            _ => {
-                self.registers.spill(object);
-                let inputs = vec![address, self.predicate, self.operand(at, 1)];
-                self.access(Operation::Atomic, object, bytes, inputs, true)
-            }
-        }
-    }
-
-    fn copy(&mut self, at: Value, fills: bool) -> Id {
-        let [to, from, bytes] = [0, 1, 2].map(|index| self.operand(at, index));
-        let bytes = self.graph.as_constant(bytes).map_or(1, |bytes| bytes.max(1) as u64);
-        let value = if fills { from } else { self.load(self.source.target(at.operand(1)), from, bytes, false) };
-        self.store(self.source.target(at.operand(0)), to, bytes, value, false);
-        FALSE
-    }
-
-    /// A constant place in a struct argument or in a constant table.
-    fn known_contents(&mut self, object: ObjectId, address: Id, ty: Type) -> Option<Id> {
-        let (source, mut offset) = (self.source, u64::try_from(self.graph.as_constant(address)?).ok()?);
-        let variable = source.objects[object].value.filter(|_| !source.written.contains(&object))?;
-        if source.objects[object].space == Space::Private && variable.is_argument() {
-            let start = source.argument_offset(variable)?.0.checked_add(u32::try_from(offset).ok()?)?;
-            return Some(self.argument(start, source.module.stored_size_of(ty) as u32, ty));
-        }
-        let mut contents = (source.objects[object].space == Space::Rom).then(|| variable.initializer())??;
-        while contents.ty().is_array() {
-            let size = source.module.size_of(contents.ty().element()).max(1);
-            contents = contents.constant_member(u32::try_from(offset / size).ok()?)?;
-            offset %= size;
-        }
-        (contents.ty() == ty && offset == 0).then(|| self.value(contents))
-    }
-
-    fn load(&mut self, object: ObjectId, address: Id, bytes: u64, volatile: bool) -> Id {
-        self.read_registers(object, address, bytes)
-            .unwrap_or_else(|| self.access(Operation::Load, object, bytes, vec![address, self.predicate], volatile))
-    }
-
-    fn store(&mut self, object: ObjectId, address: Id, bytes: u64, value: Id, volatile: bool) {
-        if !self.write_registers(object, address, bytes, value) {
-            self.access(Operation::Store, object, bytes, vec![address, self.predicate, value], volatile);
-        }
-    }
-
-    /// The inputs start with the address.
-    fn access(&mut self, operation: Operation, object: ObjectId, bytes: u64, inputs: Vec<Id>, volatile: bool) -> Id {
-        let (source, address) = (self.source, inputs[0]);
-        // A load whose value cannot change is moved out of the loops in which its address does not.
-        let (mut scope, mut lifted_from) = (self.scope(), None);
-        let mut movable = operation == Operation::Load && !volatile && self.predicate == TRUE;
-        while movable && self.graph[address].scope < scope {
-            let around = &self.scopes[scope];
-            if around.source.is_some_and(|index| source.is_among(object, &source.loops[index].written)) {
-                break;
-            }
-            (movable, lifted_from, scope) = (around.entered == TRUE, Some(scope), around.parent);
-        }
-        let node = self.graph.push(Op::Access(self.accesses.len()), inputs, scope);
-        let (guard, segment) = (self.guard(), self.segment);
-        let access = MemoryAccess { node, object, operation, address, bytes, volatile, guard, segment, lifted_from };
-        self.accesses.push(access);
         node
     }
 }

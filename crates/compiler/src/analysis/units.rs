@@ -66,13 +66,21 @@ impl Analysis<'_> {
         if source.objects[group.object].space == Space::Constant {
             return (Unit::Constant, "the argument is __constant");
         }
-        let stride = match group.scope {
+        let steps_once = |stride: Option<i64>| stride.map(i64::unsigned_abs) == Some(bytes);
+        let streams = match group.scope {
             0 if source.single_work_item => return (Unit::BurstCoalesced, "it runs once"),
-            0 => self.lanes.stride(hardware, &group.terms).map(|stride| stride.wrapping_mul(self.lanes.simd.into())),
-            scope => hardware.graph.stride(&group.terms, scope),
+            0 => {
+                let stride = self.lanes.stride(hardware, &group.terms);
+                steps_once(stride.map(|stride| stride.wrapping_mul(self.lanes.simd.into())))
+            }
+            scope => {
+                let levels = if self.schedule.latencies.caches_columns() { 1 } else { usize::MAX };
+                let mut loops = hardware.loops_around(scope).take(levels);
+                loops.any(|around| steps_once(hardware.graph.stride(&group.terms, around)))
+            }
         };
         let repeats = self.repeats(port[0].access.address, group.scope);
-        let sequential = stride.map(i64::unsigned_abs) == Some(bytes) && !repeats;
+        let sequential = streams && !repeats;
         let written = source.is_among(group.object, &source.written);
         match () {
             () if port.iter().any(|piece| piece.access.volatile) => {

@@ -12,6 +12,8 @@ use crate::ir::{Opcode, Value};
 const AUTOMATIC_SIZE: u64 = 150;
 /// The increment, comparison and branch of a loop, which unrolling removes.
 const CONTROL_SIZE: u64 = 3;
+/// What a loop that remains adds to the size of the loop around it.
+const INNER_LOOP_SIZE: u64 = 8;
 /// Trip counts are found by running the exit test, up to this far unless the loop is to be unrolled.
 const MAX_TRIPS: u64 = 1 << 10;
 const MAX_UNROLLED_TRIPS: u64 = 1 << 17;
@@ -57,34 +59,49 @@ pub fn decide(source: &SourceLoop, estimate: Estimate) -> Unrolling {
 
 /// For each loop of the source.
 pub fn estimates(source: &Source) -> Vec<Estimate> {
-    let mut estimates = vec![Estimate::default(); source.loops.len()];
-    // The compiler has hoisted what does not vary before it measures a loop.
+    let mut scratch = Builder::new(source, &[], &HashSet::new());
+    // Inner loops first, so that they do not see an outer loop's counter at one of its values.
+    let trips = (0..source.loops.len()).rev().map(|index| Estimate { trips: scratch.constant_trips(index), size: 0 });
+    let mut estimates: Vec<Estimate> = trips.collect();
+    estimates.reverse();
+
+    // The compiler has hoisted what does not vary, and dropped repeated accesses, before it measures a loop.
     let mut homes: HashMap<Value, Option<usize>> = HashMap::new();
     for (block, instructions) in source.instructions.iter().enumerate() {
         let around: Vec<usize> = source.nest.around(block).collect();
+        let mut accessed = HashSet::new();
         for &instruction in instructions {
-            let home = match is_movable(instruction) {
-                true => instruction.operands().iter().filter_map(|operand| *homes.get(operand)?).max(),
-                false => around.first().copied(),
+            let innermost = |operands: &[Value]| operands.iter().filter_map(|operand| *homes.get(operand)?).max();
+            let home = match instruction.address() {
+                Some(address) if !instruction.is_volatile() => innermost(&[address]),
+                _ if is_movable(instruction) => innermost(&instruction.operands()),
+                _ => around.first().copied(),
             };
             let home = home.and_then(|home| around.iter().copied().find(|&outer| outer <= home));
-            homes.insert(instruction, home);
-            if let Some(home) = home {
-                estimates[home].size += weight(instruction);
+            // What was loaded may change, even where the access itself can be moved out.
+            homes.insert(instruction, if instruction.address().is_some() { around.first().copied() } else { home });
+            let is_new =
+                instruction.address().is_none_or(|address| accessed.insert((address, instruction.ty().is_void())));
+            if let Some(home) = home.filter(|_| is_new) {
+                // Indexing a pointer that was itself indexed takes an addition.
+                let offset_by =
+                    |base: Value| homes.get(&base).copied().flatten().filter(|_| base.is(Opcode::LLVMGetElementPtr));
+                let indexes_once = instruction.is(Opcode::LLVMGetElementPtr) && instruction.operand_count() == 2;
+                let outer = indexes_once.then(|| offset_by(instruction.operand(0))).flatten();
+                estimates[home].size +=
+                    weight(instruction) + u64::from(outer.is_some_and(|at| estimates[at].trips != Some(1)));
             }
         }
     }
 
-    let mut scratch = Builder::new(source, &[], &HashSet::new());
     for index in (0..estimates.len()).rev() {
-        estimates[index].trips = scratch.constant_trips(index);
         let size = estimates[index].size;
         let unrolled = match decide(&source.loops[index], estimates[index]) {
             Unrolling::Full(trips) | Unrolling::Automatic(trips) => {
                 trips.saturating_mul(size.saturating_sub(CONTROL_SIZE))
             }
             Unrolling::By(factor) => {
-                factor.saturating_mul(size.saturating_sub(CONTROL_SIZE)).saturating_add(2 * CONTROL_SIZE)
+                factor.saturating_mul(size.saturating_sub(CONTROL_SIZE)).saturating_add(INNER_LOOP_SIZE)
             }
         };
         if let Some(parent) = source.nest.all[index].parent {
@@ -94,16 +111,26 @@ pub fn estimates(source: &Source) -> Vec<Estimate> {
     estimates
 }
 
+/// The instructions that remain of one after the compiler has simplified it and split it into scalars.
 fn weight(instruction: Value) -> u64 {
     use Opcode::*;
+    let ty = instruction.accessed_type().unwrap_or(instruction.ty());
+    let lanes = if ty.is_vector() { ty.length() } else { 1 };
+    let picks_a_constant =
+        |value: Value| value.is(LLVMSelect) && value.operands()[1..].iter().all(|arm| arm.is_constant());
     match instruction.opcode() {
         Some(LLVMPHI | LLVMSExt | LLVMZExt | LLVMTrunc | LLVMBitCast | LLVMAddrSpaceCast | LLVMFreeze) => 0,
+        Some(LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector) => 0,
+        Some(LLVMSIToFP | LLVMUIToFP) if picks_a_constant(instruction.operand(0)) => 0,
+        Some(LLVMGetElementPtr) => instruction.users().iter().any(|user| !user.is(LLVMGetElementPtr)).into(),
+        Some(LLVMLoad | LLVMStore) => lanes + u64::from(lanes > 1),
         Some(LLVMBr) => instruction.condition().is_some().into(),
         Some(LLVMCall) => match instruction.callee_name().unwrap_or_default() {
-            name if name.starts_with("llvm.fmuladd") => 2,
-            name => (!name.starts_with("llvm.lifetime") && !name.starts_with("llvm.dbg")).into(),
+            name if name.starts_with("llvm.fmuladd") => 2 * lanes,
+            name if name.starts_with("llvm.lifetime") || name.starts_with("llvm.dbg") => 0,
+            _ => lanes,
         },
-        _ => 1,
+        _ => lanes,
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Dram {
-    /// From a load's request to its data, on an idle board.
+    /// From a read's arrival at the controller to its data, on an idle board.
     pub latency_ns: f64,
     /// The share of the peak that one sequential stream gets, after refresh and page changes.
     pub read_efficiency: f64,
@@ -32,7 +32,7 @@ pub struct Dram {
 impl Default for Dram {
     fn default() -> Self {
         Self {
-            latency_ns: 320.0,
+            latency_ns: 160.0,
             read_efficiency: 0.957,
             write_efficiency: 0.957,
             page_bytes: 8192,

@@ -65,7 +65,7 @@ impl Traffic {
 
     /// Words in a burst that no jump cuts short.
     fn burst_words(&self, banks: &Banks) -> f64 {
-        (REQUESTS_PER_BURST * self.locality.words).clamp(1.0, banks.burst_words)
+        (REQUESTS_PER_BURST * self.locality.words).max(SHORT_BURST_WORDS).min(banks.burst_words)
     }
 }
 
