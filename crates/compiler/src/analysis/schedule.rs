@@ -101,7 +101,7 @@ impl Schedule {
             _ => None,
         };
 
-        let mut leaves = vec![1u32; graph.nodes.len()];
+        let mut leaves = vec![2u32; graph.nodes.len()];
         // The root of the chain that each node feeds, one link at a time.
         let mut joins: HashMap<Id, Id> = HashMap::new();
         let mut linked = vec![false; graph.nodes.len()];
