@@ -78,9 +78,10 @@ fn is_only_read(pointer: Value) -> bool {
     pointer.users().into_iter().all(reads)
 }
 
-/// OpenCL leaves the result of a division by zero open, but it must not trap; nor may `MIN / -1`.
+/// OpenCL leaves the result of a division by zero open, but it must not trap; nor may `MIN / -1`. The guard looks only
+/// at the divisor, which often stays the same while the dividend does not.
 fn guard_divisor(division: Value, signed: bool) {
-    let (dividend, divisor) = (division.operand(0), division.operand(1));
+    let divisor = division.operand(1);
     if divisor.as_int().is_some_and(|constant| constant != 0 && constant != -1) {
         return;
     }
@@ -88,11 +89,11 @@ fn guard_divisor(division: Value, signed: bool) {
     let divisor = builder.freeze(divisor);
     let mut traps = builder.equal(divisor, ty.zero());
     if signed {
-        let dividend = builder.freeze(dividend);
-        division.set_operand(0, dividend);
-        let minimum = builder.binary(Opcode::LLVMShl, ty.constant(1), ty.constant(i64::from(ty.bits()) - 1));
-        let overflows = builder.and(builder.equal(dividend, minimum), builder.equal(divisor, ty.constant(-1)));
-        traps = builder.or(traps, overflows);
+        let negates = builder.equal(divisor, ty.constant(-1));
+        traps = builder.or(traps, negates);
+        let dividend = division.operand(0);
+        // The remainder is 0 whatever the sign, and the same operands let one division serve both.
+        division.set_operand(0, builder.select(negates, builder.sub(ty.zero(), dividend), dividend));
     }
     division.set_operand(1, builder.select(traps, ty.constant(1), divisor));
 }

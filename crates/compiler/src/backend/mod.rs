@@ -14,6 +14,7 @@ mod link;
 mod locals;
 mod lower;
 mod markers;
+mod masks;
 mod polls;
 mod shifts;
 mod sites;
@@ -149,7 +150,15 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     verify(&module, "lowered")?;
 
     module.run_passes_for("default<O2>", &machine)?;
-    crate::dump("optimised", &module);
+    if target.lanes() == Some(8) {
+        for (group, variants) in groups.iter().zip(&variants) {
+            if variants[0].lanes > 1 {
+                masks::widen(group.function);
+            }
+        }
+        module.run_passes("function(instsimplify,adce)")?;
+    }
+    verify(&module, "optimised")?;
     let object = link::shared_object(&machine.object(&module)?)?;
     Ok(Native { object, footprints: groups.iter().map(|group| group.footprint).collect() })
 }

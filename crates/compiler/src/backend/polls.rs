@@ -3,7 +3,7 @@
 use super::counter::Counter;
 use super::markers::POLL;
 use super::sites::Sites;
-use crate::ir::{Builder, Cfg, IntPredicate, Loop, Loops, Opcode, Type, Value, llvm};
+use crate::ir::{Builder, Cfg, IntPredicate, Loop, LoopHint, Loops, Opcode, Type, Value, llvm};
 
 /// What one iteration counts for when it holds inner loops, which may be long and never poll themselves.
 const OUTER_ITERATION: i64 = 64;
@@ -25,8 +25,11 @@ pub fn insert(function: Value, sites: &Sites) {
                     [sites.index(branch.loop_position()), Value::i32(if nested { OUTER_ITERATION } else { 1 })];
                 Builder::before(branch).call_named(POLL, Type::void(), &arguments);
             }
-            // What unrolling was wanted is done, and LLVM would warn of the rest.
-            branch.set_loop_hints(&[]);
+            // What unrolling was wanted is done. Where the data sets the trips, more would add branches to mispredict.
+            let counter = id.and_then(|id| Counter::find(&cfg, &loops.all[id]));
+            let is_regular = counter.is_some_and(|counter| !is_loaded(counter.start) && !is_loaded(counter.bound));
+            let hint = (!is_regular).then(|| LoopHint::new("llvm.loop.unroll.runtime.disable", &[]));
+            branch.set_loop_hints(hint.as_slice());
         }
         // FPGA kernels say `volatile` to do without a cache. It matters here only where a loop may wait on memory.
         if !loops.around(block).any(|id| endless[id]) {
@@ -35,6 +38,11 @@ pub fn insert(function: Value, sites: &Sites) {
             }
         }
     }
+}
+
+fn is_loaded(value: Value) -> bool {
+    value.is(Opcode::LLVMLoad)
+        || ((value.is(Opcode::LLVMSExt) || value.is(Opcode::LLVMZExt)) && is_loaded(value.operand(0)))
 }
 
 /// Whether a loop ends within seconds, or else runs off the end of memory and faults.

@@ -71,17 +71,14 @@ impl Writer<'_> {
         let onwards = self.gates.get(&block).copied().map(|gate| self.open(block, gate));
 
         let original = self.flow.cfg.blocks[block];
-        for instruction in original.instructions() {
-            self.code.builder.locate_as(instruction);
-            if instruction.is_phi() {
-                let read = |variable: Value| self.code.builder.load(variable.allocated_type(), variable);
-                let variables = self.phis[&instruction];
-                let forms = Forms { scalar: variables.scalar.map(read), vector: variables.vector.map(read) };
-                self.code.define(instruction, forms);
-            } else if !instruction.is_terminator() {
-                self.code.widen(instruction);
-            }
+        let (phis, instructions) = (original.phis(), original.instructions());
+        for &phi in &phis {
+            let read = |variable: Value| self.code.builder.load(variable.allocated_type(), variable);
+            let variables = self.phis[&phi];
+            let forms = Forms { scalar: variables.scalar.map(read), vector: variables.vector.map(read) };
+            self.code.define(phi, forms);
         }
+        self.code.widen_all(&instructions[phis.len()..instructions.len() - 1]);
 
         let builder = &self.code.builder;
         let terminator = original.terminator();

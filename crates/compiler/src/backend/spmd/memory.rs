@@ -5,7 +5,7 @@ use llvm_sys::LLVMAtomicRMWBinOp;
 use super::shapes::{Shape, Shapes};
 use super::widen::Widener;
 use crate::backend::ssa::copy_instruction;
-use crate::ir::{IntPredicate, Module, Opcode, Type, Value, llvm};
+use crate::ir::{IntPredicate, Module, Opcode, Type, Value, llvm, space};
 
 /// How the lanes' addresses lie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,18 +43,22 @@ impl Pattern {
 
 impl Widener<'_> {
     pub fn load(&self, load: Value) -> Value {
-        let loaded = match Pattern::of(self.module, self.shapes, load) {
-            pattern @ (Pattern::Consecutive | Pattern::Reversed) => {
-                let address = self.lowest_address(load, pattern);
-                self.load_run(load, address, pattern).map(|run| self.ordered(run, pattern))
-            }
-            Pattern::Spaced(spacing) if self.mask.is_none() => Some(self.load_spaced(load, spacing)),
-            Pattern::Computed => {
-                let run = |address| self.load_run(load, address, Pattern::Consecutive);
-                self.run_if_consecutive(load, run, || self.gather(load))
-            }
-            _ => self.gather(load),
-        };
+        let loaded =
+            match Pattern::of(self.module, self.shapes, load) {
+                pattern @ (Pattern::Consecutive | Pattern::Reversed) => {
+                    let address = self.lowest_address(load, pattern);
+                    self.load_run(load, address, pattern).map(|run| self.ordered(run, pattern))
+                }
+                Pattern::Spaced(spacing) if self.mask.is_none() => Some(self.load_spaced(load, spacing)),
+                Pattern::Computed => {
+                    let run = |address| self.load_run(load, address, Pattern::Consecutive);
+                    let can_permute = self.shapes.width == 8 && load.ty().bits() == 32;
+                    self.run_if_consecutive(load, run, || {
+                        if can_permute { self.load_nearby(load) } else { self.gather(load) }
+                    })
+                }
+                _ => self.gather(load),
+            };
         loaded.unwrap_or(load.ty().vector(self.shapes.width).zero())
     }
 
@@ -89,7 +93,7 @@ impl Widener<'_> {
             like(builder.store_unaligned(value, address), store);
             None
         };
-        let part = |mask| {
+        let masked = |mask| {
             if value.ty().bits() < 32 {
                 return self.each_lane(store);
             }
@@ -97,7 +101,52 @@ impl Widener<'_> {
             like(builder.intrinsic("llvm.masked.store", &[value.ty(), address.ty()], &arguments), store);
             None
         };
+        // No other thread sees local or private memory, so the other lanes' elements can be written back. They may
+        // belong to another variable, so these accesses get no alias tag.
+        let blended = |mask| {
+            let old = builder.load_unaligned(value.ty(), address);
+            builder.store_unaligned(builder.select(self.ordered(mask, pattern), value, old), address);
+            None
+        };
+        let part = |mask| match address.ty().space() {
+            Some(space::LOCAL | space::PRIVATE) => {
+                self.either_way(self.stays_in_page(address, value.ty()), || blended(mask), || masked(mask))
+            }
+            _ => masked(mask),
+        };
         self.whole_or_part(whole, part)
+    }
+
+    /// Whether an access is sure not to fault if any of its bytes is valid.
+    fn stays_in_page(&self, address: Value, ty: Type) -> Value {
+        const PAGE: i64 = 4096;
+        let builder = &self.builder;
+        let offset = builder.and(builder.cast(Opcode::LLVMPtrToInt, address, Type::i64()), Value::i64(PAGE - 1));
+        builder.compare(IntPredicate::LLVMIntULE, offset, Value::i64(PAGE - self.module.size_of(ty) as i64))
+    }
+
+    /// Where the eight lanes all want one of the sixteen elements from the first lane's on, loads those and permutes
+    /// them. That covers clamped edges, strides of two and butterflies, at a third of a gather's cost.
+    fn load_nearby(&self, load: Value) -> Option<Value> {
+        let builder = &self.builder;
+        let (distances, address, sound) = self.spread(load);
+        let near = builder.compare(IntPredicate::LLVMIntULT, distances, distances.ty().constant(16));
+        let mut fits = builder.and(sound, self.stays_in_page(address, Type::float().vector(16)));
+        let mut far = builder.not(near);
+        if let Some(mask) = self.mask {
+            far = builder.and(far, mask);
+            fits = builder.and(fits, builder.is_nonzero(builder.and(self.bits(mask), Type::i8().constant(1))));
+        }
+        let permuted = || {
+            let picks = builder.resize(distances, Type::i32().vector(8));
+            let [low, high] = [0, 32].map(|offset| {
+                let half = builder.load_unaligned(Type::float().vector(8), builder.offset(address, Value::i64(offset)));
+                builder.intrinsic("llvm.x86.avx2.permps", &[], &[like(half, load), picks])
+            });
+            let is_high = builder.compare(IntPredicate::LLVMIntSGT, picks, picks.ty().constant(7));
+            Some(builder.bitcast(builder.select(is_high, high, low), load.ty().vector(8)))
+        };
+        self.either_way(builder.and(fits, builder.not(self.any(far))), permuted, || self.gather(load))
     }
 
     fn gather(&self, load: Value) -> Option<Value> {
@@ -120,22 +169,29 @@ impl Widener<'_> {
         run: impl FnOnce(Value) -> Option<Value>,
         otherwise: impl FnOnce() -> Option<Value>,
     ) -> Option<Value> {
+        let (distances, address, sound) = self.spread(access);
+        let consecutive = self.all(self.builder.equal(distances, self.steps(distances.ty().scalar(), 1)));
+        self.either_way(self.builder.and(consecutive, sound), || run(address), otherwise)
+    }
+
+    /// For a computed access: how many elements each lane is past the first, the first lane's address, and whether
+    /// small distances can be trusted, which they cannot where a 32-bit index is about to wrap, signed or not.
+    fn spread(&self, access: Value) -> (Value, Value, Value) {
         let builder = &self.builder;
-        let pointer = access.address().expect("this is an access");
         let (index, narrow) = varying_index(self.module, self.shapes, access).expect("the pattern has an index");
         // An inactive lane's index may be poison.
         let indexes = builder.freeze(self.vector(narrow));
         let first = builder.extract(indexes, Value::i32(0));
-        let expected = builder.add(builder.splat(first, self.shapes.width), self.steps(first.ty(), 1));
-        let consecutive = self.all(builder.equal(indexes, expected));
-        // A run may not cross the point where a 32-bit index wraps, signed or not.
+        let distances = builder.sub(indexes, builder.splat(first, self.shapes.width));
         let low_bits = builder.and(first, first.ty().constant(i32::MAX.into()));
-        let room = first.ty().constant(i64::from(i32::MAX) - i64::from(self.shapes.width));
-        let consecutive = builder.and(consecutive, builder.compare(IntPredicate::LLVMIntULT, low_bits, room));
+        let room = first.ty().constant(i64::from(i32::MAX) - 2 * i64::from(self.shapes.width));
+        let sound = builder.compare(IntPredicate::LLVMIntULT, low_bits, room);
 
-        let first = if index == narrow { first } else { builder.cast(index.opcode()?, first, index.ty()) };
+        let first =
+            index.opcode().filter(|_| index != narrow).map_or(first, |cast| builder.cast(cast, first, index.ty()));
+        let pointer = access.address().expect("this is an access");
         let address = self.address(pointer, |operand| if operand == index { first } else { self.scalar(operand) });
-        self.either_way(consecutive, || run(address), otherwise)
+        (distances, address, sound)
     }
 
     /// An atomic whose result is unused.
@@ -187,14 +243,10 @@ impl Widener<'_> {
         part: impl FnOnce(Value) -> Option<Value>,
     ) -> Option<Value> {
         match self.mask {
+            Some(mask) if self.is_partial => part(mask),
             Some(mask) => self.either_way(self.all(mask), whole, || part(mask)),
             None => whole(),
         }
-    }
-
-    fn all(&self, mask: Value) -> Value {
-        let bits = self.bits(mask);
-        self.builder.equal(bits, bits.ty().constant(-1))
     }
 
     /// Writes an `if` and its `else`, and joins their results if they have any.
@@ -217,10 +269,7 @@ impl Widener<'_> {
         builder.move_to_end(second);
         let second = finish(otherwise());
         builder.move_to_end(after);
-        let ways = [first?, second?];
-        let result = builder.phi(ways[0].0.ty());
-        ways.into_iter().for_each(|(value, from)| result.add_incoming(value, from));
-        Some(result)
+        Some(self.join([first?, second?]))
     }
 }
 

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use super::shapes::{Shape, Shapes, lane_bytes};
 use crate::backend::markers::{self, ADD_COUNT};
 use crate::backend::ssa::copy_instruction;
-use crate::ir::{Builder, Module, Opcode, Type, Value, llvm};
+use crate::ir::{Block, Builder, Module, Opcode, Type, Value, llvm};
+
+/// A block is copied for the sake of its accesses only if it has fewer than this many instructions for each.
+const MOST_COPIED_FOR_EACH_ACCESS: usize = 30;
 
 /// Intrinsics that work lane by lane and are overloaded on their first argument's type, with how many of their
 /// arguments become vectors; the rest are flags.
@@ -39,6 +42,8 @@ pub struct Widener<'a> {
     pub builder: Builder,
     /// The active lanes, of which there is at least one. `None` is all.
     pub mask: Option<Value>,
+    /// The mask is known to leave some lane out.
+    pub is_partial: bool,
     forms: HashMap<Value, Forms>,
 }
 
@@ -50,7 +55,7 @@ impl<'a> Widener<'a> {
         params: impl Iterator<Item = (Value, Value)>,
     ) -> Widener<'a> {
         let forms = params.map(|(old, new)| (old, Forms { scalar: Some(new), vector: None })).collect();
-        Widener { module, shapes, builder, mask: None, forms }
+        Widener { module, shapes, builder, mask: None, is_partial: false, forms }
     }
 
     pub fn define(&mut self, value: Value, forms: Forms) {
@@ -97,7 +102,53 @@ impl<'a> Widener<'a> {
         self.builder.is_nonzero(self.bits(mask))
     }
 
-    pub fn widen(&mut self, instruction: Value) {
+    pub fn all(&self, mask: Value) -> Value {
+        let bits = self.bits(mask);
+        self.builder.equal(bits, bits.ty().constant(-1))
+    }
+
+    /// Writes a block's instructions. Where masks are dear, a second copy serves when all lanes turn out active, as
+    /// they mostly do under `if (i < n)`.
+    pub fn widen_all(&mut self, code: &[Value]) {
+        let suffers =
+            |access: &Value| access.accessed_type().is_some_and(|ty| ty.bits() < 32 || !access.is(Opcode::LLVMLoad));
+        let sufferers = code.iter().filter(|&access| !self.shapes.is_uniform(*access) && suffers(access)).count();
+        let Some(mask) = self.mask.filter(|_| sufferers > 1 && code.len() < MOST_COPIED_FOR_EACH_ACCESS * sufferers)
+        else {
+            return code.iter().for_each(|&instruction| self.widen(instruction));
+        };
+        let [whole, part, after] = [(); 3].map(|()| self.builder.block().function().append_block(""));
+        self.builder.branch(self.all(mask), whole, part);
+        let copies = [(whole, None), (part, Some(mask))].map(|(block, mask)| {
+            self.builder.move_to_end(block);
+            (self.mask, self.is_partial) = (mask, mask.is_some());
+            code.iter().for_each(|&instruction| self.widen(instruction));
+            let forms: Vec<Option<Forms>> =
+                code.iter().map(|instruction| self.forms.get(instruction).copied()).collect();
+            (forms, self.builder.jump(after).block())
+        });
+        self.is_partial = false;
+        self.builder.move_to_end(after);
+        for (index, &instruction) in code.iter().enumerate().filter(|(_, instruction)| instruction.is_used()) {
+            let join = |form: fn(Forms) -> Option<Value>| {
+                let [first, second] =
+                    copies.each_ref().map(|(forms, from)| forms[index].and_then(form).zip(Some(*from)));
+                Some(self.join([first?, second?]))
+            };
+            let forms = Forms { scalar: join(|forms| forms.scalar), vector: join(|forms| forms.vector) };
+            self.define(instruction, forms);
+        }
+    }
+
+    /// The value that either of two ways brings.
+    pub fn join(&self, ways: [(Value, Block); 2]) -> Value {
+        let phi = self.builder.phi(ways[0].0.ty());
+        ways.into_iter().for_each(|(value, from)| phi.add_incoming(value, from));
+        phi
+    }
+
+    fn widen(&mut self, instruction: Value) {
+        self.builder.locate_as(instruction);
         let forms = match self.shapes.of(instruction) {
             _ if markers::calls(instruction, ADD_COUNT) => return self.count(instruction),
             Shape::Uniform => {
@@ -213,7 +264,7 @@ impl<'a> Widener<'a> {
             LLVMFNeg => builder.negate_float(operand(0)),
             LLVMFreeze => builder.freeze(operand(0)),
             LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem if !instruction.operand(1).is_constant() => {
-                self.divide(opcode, operand(0), operand(1))
+                self.divide(opcode, operand(0), instruction.operand(1))
             }
             _ if instruction.operand_count() == 1 => {
                 builder.cast(opcode, operand(0), instruction.ty().vector(self.shapes.width))
@@ -223,21 +274,29 @@ impl<'a> Widener<'a> {
     }
 
     /// x86 has no vector division of integers, but a double holds the quotient of two 32-bit ones exactly enough.
-    fn divide(&self, opcode: Opcode, dividend: Value, divisor: Value) -> Value {
+    fn divide(&self, opcode: Opcode, dividend: Value, original_divisor: Value) -> Value {
         use Opcode::*;
-        let (builder, ty) = (&self.builder, dividend.ty());
+        let (builder, ty, divisor) = (&self.builder, dividend.ty(), self.vector(original_divisor));
         if ty.bits() > 32 {
             let divisor = self.mask.map_or(divisor, |mask| builder.select(mask, divisor, ty.constant(1)));
             return builder.binary(opcode, builder.freeze(dividend), divisor);
         }
-        let (to, back) =
-            if matches!(opcode, LLVMSDiv | LLVMSRem) { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
-        let [left, right] = [dividend, divisor].map(|value| builder.cast(to, value, ty.with_scalar(Type::double())));
-        let quotient = builder.cast(back, builder.binary(LLVMFDiv, left, right), ty);
-        if matches!(opcode, LLVMSDiv | LLVMUDiv) {
-            quotient
+        let signed = matches!(opcode, LLVMSDiv | LLVMSRem);
+        let (to, back) = if signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
+        let real = |value: Value| builder.cast(to, value, value.ty().with_scalar(Type::double()));
+        let quotient = if self.shapes.is_uniform(original_divisor) {
+            // Slightly too large, so that rounding never takes a whole quotient down, and too slightly to take
+            // any other up to the next.
+            let just_over_one = Value(llvm!(core::LLVMConstReal(Type::double().0, 1.0 + 2f64.powi(-40))));
+            let reciprocal = builder.binary(LLVMFDiv, just_over_one, real(self.scalar(original_divisor)));
+            builder.binary(LLVMFMul, real(dividend), builder.splat(reciprocal, self.shapes.width))
         } else {
-            builder.sub(dividend, builder.mul(quotient, divisor))
+            builder.binary(LLVMFDiv, real(dividend), real(divisor))
+        };
+        let quotient = builder.cast(back, quotient, ty);
+        match opcode {
+            LLVMSDiv | LLVMUDiv => quotient,
+            _ => builder.sub(dividend, builder.mul(quotient, divisor)),
         }
     }
 

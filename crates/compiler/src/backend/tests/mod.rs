@@ -119,6 +119,30 @@ fn division_is_exact_and_never_traps() {
 }
 
 #[test]
+fn division_by_a_shared_divisor_is_exact() {
+    let source = format!(
+        "{HEAD} {{
+            uint id = get_global_id(0), a = in[id] / n * n - id % 2, b = id < 4 ? 0x80000000 - id % 2 : a;
+            out[id] = a / n + 3 * (a % n) + 5 * ((int)b / (int)n) + 7 * ((int)b % (int)n);
+        }}"
+    );
+    let [vector, _] = Program::both(&source);
+    let input = noise();
+    for n in [1, 3, 7, 49, 208, 65_537, 0x7fff_ffff, 0x8000_0000, u32::MAX - 6, u32::MAX] {
+        let expected = (0..1024).map(|id: u32| {
+            let a = (input[id as usize] / n * n).wrapping_sub(id % 2);
+            let b = if id < 4 { 0x8000_0000 - id % 2 } else { a } as i32;
+            let parts = [a / n, a % n, b.wrapping_div(n as i32) as u32, b.wrapping_rem(n as i32) as u32];
+            parts
+                .into_iter()
+                .zip([1, 3, 5, 7])
+                .fold(0, |sum, (part, weight)| part.wrapping_mul(weight).wrapping_add(sum))
+        });
+        assert_eq!(vector.run("k", 16, [64, 1], n).output[..1024], expected.collect::<Vec<_>>(), "{n}");
+    }
+}
+
+#[test]
 fn atomics_count_every_active_lane() {
     let source = format!(
         "{HEAD} {{
