@@ -216,7 +216,7 @@ impl Latencies {
         Delay { depth: depth * TICKS, feedback: feedback * TICKS }
     }
 
-    /// A hit in the constant cache.
+    /// A hit in the constant cache, or a read of a constant table.
     pub fn constant_cache(&self) -> Delay {
         Delay::cycles(10)
     }

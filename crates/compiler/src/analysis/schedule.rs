@@ -76,7 +76,7 @@ impl Schedule {
                 match object.space {
                     _ if access.lifted_from.is_some() => Delay::default(),
                     Space::Global => self.latencies.global(writes),
-                    Space::Constant => self.latencies.constant_cache(),
+                    Space::Constant | Space::Rom => self.latencies.constant_cache(),
                     _ if is_multiplexed(source, object) => self.latencies.work(Work::Logic),
                     _ => self.latencies.ram(writes),
                 }

@@ -39,9 +39,9 @@ impl Default for Dram {
             open_pages: 8,
             read_miss_ns: 3.5,
             write_miss_ns: 10.0,
-            turnaround_ns: 45.0,
+            turnaround_ns: 47.0,
             full_turnaround_ns: 6.0,
-            stripe_switch_ns: 45.0,
+            stripe_switch_ns: 40.0,
             reorder_words: 1,
             store_words: 1,
         }
