@@ -1,6 +1,5 @@
 //! End-to-end tests of the built executables and libraries. Run `cargo build --workspace` first, as `scripts/test` does.
 
-mod backend;
 mod channels;
 mod cli;
 mod language;
@@ -10,3 +9,4 @@ mod sdk;
 mod sweep;
 mod timing;
 mod trace;
+mod workloads;

@@ -1,1 +1,0 @@
-//! Native code gives the results that the source asks for.
