@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use aoclsim_device::{HUGE_PAGE, Mapping, SharedMemory};
-use aoclsim_settings::Settings;
+use aoclsim_settings::{Settings, host_clock};
 use aoclsim_timing::Board;
 use aoclsim_trace::Writer;
 use parking_lot::Mutex;
@@ -64,6 +64,8 @@ pub(crate) struct Rack {
     arena: Mutex<Arena>,
     /// Counts changes to the arena's allocations.
     arena_changes: AtomicU64,
+    /// The latest simulated time that the host's own clocks have been given, by any board.
+    reached_ns: AtomicU64,
 }
 
 /// Memory that has the same address in the host and in the board process.
@@ -101,6 +103,7 @@ impl Rack {
             memory: Arc::new(memory),
             arena: Mutex::default(),
             arena_changes: AtomicU64::new(0),
+            reached_ns: AtomicU64::new(0),
         })
     }
 
@@ -128,6 +131,16 @@ impl Rack {
         let tracing = if restarts == 0 { &self.tracing } else { &Tracing::Off };
         let process = BoardProcess::spawn(&self.memory, self.boards, restarts, tracing).map_err(Error::Unavailable)?;
         Ok(latest.insert((Arc::new(process), restarts)).0.connect(board))
+    }
+
+    /// Gives the host's own clocks, if they are simulated, a span that it waited through. Overlaps count once.
+    pub fn waited(&self, from_ns: u64, to_ns: u64) {
+        let reached_ns = self.reached_ns.fetch_max(to_ns, Ordering::Relaxed);
+        host_clock::advance(to_ns.saturating_sub(from_ns.max(reached_ns)));
+    }
+
+    pub fn reached_ns(&self) -> u64 {
+        self.reached_ns.load(Ordering::Relaxed)
     }
 
     pub fn is_traced(&self) -> bool {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use aoclsim_device::{Bus, Event, Finish, Mapping, Transfer};
+use aoclsim_settings::host_clock::{self, Pause};
 use aoclsim_timing::Board;
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 
 use super::delivery::Polling;
 use super::programming::blank_rom;
 use super::transfers::INJECTED_FAILURE;
-use crate::link::{Answer, Command, Configuration, Design, Endpoint, Request};
+use crate::link::{Answer, Command, Configuration, Design, Endpoint, Reply, Request};
 use crate::rack::Rack;
 use crate::{Completion, Direction, Error, Handler, Link, Op, Result, Signal, Work, globals};
 
@@ -59,6 +60,8 @@ pub(super) struct State {
     pub programmings_to_fail: u32,
 
     // What the host has yet to hear.
+    /// For a host that waits by interrupt: news of launches, which it is shown one interrupt at a time.
+    pub held: VecDeque<Event>,
     /// Each with the time by which it is late.
     pub signals: VecDeque<(Signal, u64)>,
     pub completions: VecDeque<Completion>,
@@ -68,6 +71,8 @@ pub(super) struct State {
     pub announcements: u64,
     pub woken: bool,
     pub polling: Polling,
+    /// From a start to the return of its interrupt handler, for a host that waits by interrupt.
+    pub pause: Option<Pause>,
     pub interrupt_thread: Option<JoinHandle<()>>,
 }
 
@@ -91,10 +96,11 @@ impl State {
     /// Forgets the launches that a reset or a new design has abandoned, with their interrupts.
     pub fn forget_launches(&mut self) {
         self.bus.reset();
+        self.held.clear();
         self.signals.retain(|(signal, _)| *signal != Signal::Interrupt);
     }
 
-    fn observe(&mut self, event: Event) {
+    pub fn observe(&mut self, event: Event) {
         self.bus.observe(&event);
         match event {
             Event::Finished(Finish { kernel, sequence, start_ns, end_ns, cycles, fault, .. }) => {
@@ -154,6 +160,8 @@ impl Core {
             channels_opened: 0,
             transfers_to_fail: 0,
             programmings_to_fail: 0,
+            held: VecDeque::new(),
+            pause: None,
             signals: VecDeque::new(),
             completions: VecDeque::new(),
             has_news: false,
@@ -198,12 +206,14 @@ impl Core {
         let (handler, thread) = (state.handler.take(), state.interrupt_thread.take());
         (state.hears_interrupts, state.waits_declared, state.woken) = (false, false, false);
         (state.transfers_to_fail, state.programmings_to_fail) = (0, 0);
+        state.pause = None;
         state.signals.clear();
         state.completions.clear();
         state.transfers.values_mut().for_each(|(_, op)| *op = None);
         let leftovers = std::mem::take(&mut state.buffers).into_keys().map(Command::ForgetBuffer);
         let leftovers = leftovers.chain(std::mem::take(&mut state.channels).into_keys().map(Command::CloseChannel));
         leftovers.for_each(|command| state.post(command));
+        std::mem::take(&mut state.held).iter().for_each(|event| state.bus.observe(event));
         let running = state.bus.outstanding().any(|launches| launches > 0);
         if !running {
             state.forget_launches();
@@ -242,6 +252,7 @@ impl Core {
         request: Request,
         then: impl FnOnce(&mut State),
     ) -> Result<std::result::Result<Answer, String>> {
+        let _pause = host_clock::pause();
         let _turn = self.turn.lock();
         let mut retried = false;
         loop {
@@ -253,13 +264,12 @@ impl Core {
             let reply = link.receive();
             let mut state = self.state.lock();
             match reply {
-                Ok(reply) => {
-                    state.host_ns = state.host_ns.max(reply.host_ns);
-                    reply.events.into_iter().for_each(|event| state.observe(event));
-                    if reply.answer.is_ok() {
+                Ok(Reply { host_ns, events, answer }) => {
+                    self.take_in(&mut state, host_ns, events);
+                    if answer.is_ok() {
                         then(&mut state);
                     }
-                    return Ok(reply.answer);
+                    return Ok(answer);
                 }
                 Err(cause) => {
                     self.recover(&mut state, &cause)?;
@@ -274,6 +284,7 @@ impl Core {
 
     /// Fails the launches that died with the board process, and starts another. Memory and registers were never there.
     fn recover(&self, state: &mut State, cause: &str) -> Result<()> {
+        std::mem::take(&mut state.held).into_iter().for_each(|event| state.observe(event));
         let lost: Vec<u32> = state.bus.outstanding().collect();
         let mut names = Vec::new();
         for (kernel, launches) in lost.into_iter().enumerate().filter(|&(_, launches)| launches > 0) {

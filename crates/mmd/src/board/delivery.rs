@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use aoclsim_device::{Goal, Stop};
+use aoclsim_device::{Event, Goal, Stop};
 
 use super::core::{Core, State};
 use crate::link::{Answer, Command, Request};
@@ -43,6 +43,10 @@ impl Core {
 
     /// Hands the board work.
     pub(super) fn submit(self: &Arc<Self>, state: &mut State, work: Command) {
+        if self.rack.settings.simulated_clock && !state.waits_declared {
+            // Nobody else keeps such a host's boards in step.
+            state.host_ns = state.host_ns.max(self.rack.reached_ns());
+        }
         state.post(work);
         self.submitted(state);
     }
@@ -50,7 +54,12 @@ impl Core {
     pub(super) fn submitted(self: &Arc<Self>, state: &mut State) {
         match self.pacing(state) {
             Pacing::Waits => {}
-            Pacing::Interrupts => state.post(Command::Settle),
+            Pacing::Interrupts => {
+                state.post(Command::Settle);
+                if state.pause.is_none() && state.bus.outstanding().any(|launches| launches > 0) {
+                    state.pause = Some(aoclsim_settings::host_clock::pause());
+                }
+            }
             Pacing::Polls => state.host_ns = state.host_ns.saturating_add(state.description.host.call_ns),
         }
         state.polling = Polling::default();
@@ -74,6 +83,49 @@ impl Core {
         }
         state.announcements += 1;
         self.changed.notify_all();
+    }
+
+    /// Takes in the time and the events that a reply brings.
+    pub(super) fn take_in(&self, state: &mut State, host_ns: u64, events: Vec<Event>) {
+        let holds = self.pacing(state) == Pacing::Interrupts;
+        for event in events {
+            if (holds || !state.held.is_empty()) && !matches!(event, Event::Transferred { .. }) {
+                state.held.push_back(event);
+            } else {
+                state.observe(event);
+            }
+        }
+        if !holds {
+            while self.release_held(state) {}
+        }
+        // The time of a held launch is counted when it is released.
+        let waited_until = match state.held.iter().find_map(span_of_launch) {
+            Some((start_ns, _)) => start_ns,
+            None => host_ns,
+        };
+        // A runtime that declares its waits moves the host's own clocks itself.
+        if !state.waits_declared {
+            self.rack.waited(state.host_ns, waited_until);
+        }
+        state.host_ns = state.host_ns.max(host_ns);
+    }
+
+    /// Shows the host the held events up to the next interrupt. Returns whether there were any.
+    ///
+    /// Intel's runtime takes a launch's times in its handler, so two that end under one interrupt would get one time.
+    fn release_held(&self, state: &mut State) -> bool {
+        let any = !state.held.is_empty();
+        while let Some(event) = state.held.pop_front() {
+            if let Some((start_ns, end_ns)) = span_of_launch(&event) {
+                self.rack.waited(start_ns, end_ns);
+            }
+            let is_interrupt = matches!(event, Event::Interrupt { .. });
+            state.observe(event);
+            if is_interrupt {
+                break;
+            }
+        }
+        any
     }
 
     pub(super) fn advance(&self, goal: Goal) -> Result<Stop> {
@@ -166,9 +218,10 @@ impl Core {
         let mut delivered = false;
         loop {
             let mut state = self.state.lock();
+            while state.signals.is_empty() && self.release_held(&mut state) {}
             delivered |= std::mem::take(&mut state.has_news);
             let Some((signal, late_ns)) = state.signals.pop_front() else { break };
-            if late_ns > 0 && self.pacing(&state) == Pacing::Interrupts && !self.rack.settings.simulated_clock {
+            if late_ns > 0 && self.pacing(&state) == Pacing::Interrupts {
                 self.changed.wait_while_for(&mut state, |state| state.openings > 0, Duration::from_nanos(late_ns));
             }
             let handler = state.handler.clone().filter(|_| signal != Signal::Interrupt || state.hears_interrupts);
@@ -186,6 +239,9 @@ impl Core {
         loop {
             let mut state = self.state.lock();
             let undisturbed = |state: &mut State| state.announcements == seen && state.handle == handle;
+            if undisturbed(&mut state) || state.waits_declared {
+                state.pause = None;
+            }
             match stop {
                 Stop::Goal | Stop::Busy | Stop::Limit => {}
                 Stop::Idle => self.changed.wait_while(&mut state, undisturbed),
@@ -216,6 +272,13 @@ impl Core {
                 self.deliver();
             }
         }
+    }
+}
+
+fn span_of_launch(event: &Event) -> Option<(u64, u64)> {
+    match event {
+        Event::Finished(finish) => Some((finish.start_ns, finish.end_ns)),
+        _ => None,
     }
 }
 

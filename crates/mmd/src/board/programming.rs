@@ -28,6 +28,7 @@ impl Core {
     /// `timed` is false for an image that the board held before the host started.
     pub(super) fn program(&self, image: &[u8], keep_memory: bool, timed: bool) -> Result<()> {
         self.fail_if_injected()?;
+        let _pause = aoclsim_settings::host_clock::pause();
         let image = Image::read(image).map_err(|error| Error::Image(error.to_string()))?;
         if !self.rack.board_is_chosen {
             // If that is refused, the toolchain says which board the image is for.

@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use aoclsim_device::{Goal, Mapping, Route, Stop, Transfer};
+use aoclsim_settings::host_clock;
 
 use super::core::Core;
 use super::delivery::Pacing;
@@ -36,6 +37,7 @@ impl Core {
         host: *mut u8,
         bytes: usize,
     ) -> Result<()> {
+        let pause = host_clock::pause();
         let mut state = self.state.lock();
         let ddr = state.ddr.clone();
         let board = locate(&ddr, address, bytes as u64)?.as_ptr();
@@ -58,10 +60,18 @@ impl Core {
             // SAFETY: the board's side was checked above, and the caller vouches for the host's. They may overlap.
             unsafe { std::ptr::copy(from, to, bytes) };
         }
-        self.time_transfer(op, Transfer { id: 0, route, address, bytes: bytes as u64, failed })
+        let settled = self.time_transfer(op, Transfer { id: 0, route, address, bytes: bytes as u64, failed })?;
+        drop(pause);
+        match op {
+            Some(op) if settled => self.complete_at_once(op, -i32::from(failed)),
+            None if failed => return Err(Error::Failed(INJECTED_FAILURE.to_owned())),
+            _ => {}
+        }
+        Ok(())
     }
 
-    fn time_transfer(self: &Arc<Self>, op: Option<Op>, transfer: Transfer) -> Result<()> {
+    /// Returns whether the transfer has ended, rather than being left for a wait.
+    fn time_transfer(self: &Arc<Self>, op: Option<Op>, transfer: Transfer) -> Result<bool> {
         let mut state = self.state.lock();
         state.transfers_made += 1;
         let transfer = Transfer { id: state.transfers_made, ..transfer };
@@ -75,17 +85,12 @@ impl Core {
         self.submit(&mut state, Command::Transfer(transfer));
         drop(state);
         if pacing == Pacing::Waits && op.is_some() {
-            return Ok(());
+            return Ok(false);
         }
         if !posted || self.rack.settings.simulated_clock {
             while self.advance(Goal::Transfer(transfer.id))? == Stop::Busy {}
         }
-        match op {
-            Some(op) => self.complete_at_once(op, -i32::from(transfer.failed)),
-            None if transfer.failed => return Err(Error::Failed(INJECTED_FAILURE.to_owned())),
-            None => {}
-        }
-        Ok(())
+        Ok(true)
     }
 
     /// Tells the host that an operation has ended, before its call returns unless the host has declared its waits.

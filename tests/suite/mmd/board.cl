@@ -1,0 +1,42 @@
+// Kernels for the register-level hosts of this folder. Each takes one pointer, unless it uses pipes or prints.
+#pragma OPENCL EXTENSION cl_intel_channels : enable
+#define TASK __attribute__((max_global_work_dim(0))) __kernel void
+#define HOST __attribute__((intel_host_accessible, blocking))
+
+channel uint words;
+
+TASK bump(__global uint *counter) { *counter += 1; }
+
+TASK spin(__global volatile uint *flag)
+{
+    flag[1] = 1;
+    while (!flag[0]) {}
+}
+
+TASK wild(__global uint *data) { data[1ul << 32] = 1; }
+
+TASK slow(__global uint *data)
+{
+    uint x = *data;
+    for (uint i = 0; i < 1000000; i++) x = x * x + i;
+    *data = x;
+}
+
+TASK produce(__global uint *data) { write_channel_intel(words, *data); }
+
+TASK consume(__global uint *data) { *data = read_channel_intel(words); }
+
+TASK greet(void)
+{
+    for (int i = 0; i < 5; i++) printf("%d\n", 100 + i);
+}
+
+TASK negate(read_only pipe int HOST down, write_only pipe int HOST up, int count)
+{
+    for (int i = 0; i < count; i++) {
+        int x;
+        read_pipe(down, &x);
+        x = -x;
+        write_pipe(up, &x);
+    }
+}

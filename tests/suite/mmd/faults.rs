@@ -1,0 +1,91 @@
+//! The scenarios of `faults.c`.
+
+use std::time::{Duration, Instant};
+
+use aoclsim_tests::{Outcome, Scratch, run};
+
+use super::Scenarios;
+
+static HOST: Scenarios = Scenarios::of("tests/suite/mmd/faults.c");
+
+/// Runs a scenario, and sees its board processes end. Returns the outcome, and the kernels in the trace.
+fn play(flags: &[&str], scenario: &str) -> (Outcome, Vec<String>) {
+    let scratch = Scratch::new();
+    // The board process may outlive a host that is killed, and has more to say then. `cat` waits for that.
+    let host = HOST.command(&scratch, &[&["--trace", "t"], flags].concat(), scenario);
+    let mut shell = scratch.command("bash");
+    shell.args(["-c", r#"set -o pipefail; { "$@" 2>&1 >&3 | cat >&2; } 3>&1; exit $?"#, "-"]);
+    let outcome = run(shell.arg(host.get_program()).args(host.get_args()).env("AOCLSIM_DEADLOCK_TIMEOUT_MS", "50"));
+    assert!(!outcome.stdout.is_empty(), "{outcome:?}");
+    let began = Instant::now();
+    for process in outcome.stdout.lines() {
+        while std::fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z")) {
+            assert!(began.elapsed() < Duration::from_secs(60), "board process {process} lives on");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+    let summary = run(&mut scratch.aoclsim(["trace", "summary", "t", "--json"])).success().json();
+    let launches = summary["launches"].as_array().unwrap();
+    (outcome, launches.iter().map(|launch| launch["kernel"].as_str().unwrap().to_owned()).collect())
+}
+
+#[test]
+fn a_wild_pointer_fails_one_launch() {
+    let (outcome, launches) = play(&[], "wild_pointer");
+    outcome.exits(1).says("kernel `wild` wrote").says("the host succeeded");
+    assert_eq!(launches, ["bump", "wild", "bump"]);
+}
+
+#[test]
+fn a_killed_board_process_is_replaced() {
+    let (outcome, launches) = play(&[], "killed");
+    outcome.exits(1).says("the board process was killed").says("launches of `spin` have failed");
+    assert_eq!(launches, ["bump"]);
+}
+
+#[test]
+fn a_forked_child_has_boards_of_its_own() {
+    play(&[], "forks").0.success().says("a forked child cannot use");
+}
+
+#[test]
+fn a_host_may_exit_with_work_queued() {
+    let (outcome, launches) = play(&[], "exits_with_work_queued");
+    outcome.success().says("kernel `spin` was stopped at").says("the host exited with");
+    assert_eq!(launches, ["bump", "consume", "spin", "spin"]);
+}
+
+#[test]
+fn closing_or_resetting_stops_an_endless_kernel() {
+    play(&[], "closes_with_work_queued").0.success().says("kernel `spin` was stopped at");
+}
+
+#[test]
+fn a_crashed_host_leaves_its_trace() {
+    let (outcome, launches) = play(&[], "crashes");
+    outcome.exits(128 + 9);
+    assert_eq!(launches, ["bump"]);
+}
+
+#[test]
+fn ctrl_c_says_where_the_kernel_was() {
+    play(&[], "ctrl_c").0.says("kernel `spin` was stopped at").says("board.cl:13");
+    play(&[], "ctrl_c_handled").0.success();
+}
+
+#[test]
+fn a_deadlock_is_diagnosed_for_a_host_that_declares_no_waits() {
+    for scenario in ["deadlock_by_interrupt", "deadlock_by_polling"] {
+        play(&[], scenario).0.exits(1).says("`consume`").says("the host succeeded");
+    }
+}
+
+#[test]
+fn a_running_kernel_sees_the_hosts_writes() {
+    assert_eq!(play(&[], "flag").0.success().stderr, "");
+}
+
+#[test]
+fn the_hosts_own_clock_can_count_simulated_time() {
+    play(&["--clock", "simulated", "--fmax", "1"], "simulated_clock").0.success();
+}
