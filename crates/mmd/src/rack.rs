@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use aoclsim_device::{HUGE_PAGE, Mapping, SharedMemory};
-use aoclsim_settings::{Settings, host_clock};
+use aoclsim_settings::{Component, Settings, host_clock};
 use aoclsim_timing::Board;
 use aoclsim_trace::Writer;
 use parking_lot::Mutex;
@@ -85,8 +85,12 @@ impl Rack {
             (None, Some(name)) => Board::load(name).map_err(|error| Error::Unavailable(error.to_string()))?,
             (None, None) => Board::default(),
         };
+        if link == Link::Process {
+            Component::Board.find().map_err(|error| Error::Unavailable(error.to_string()))?;
+        }
         let tracing = match &settings.trace {
-            Some(path) => Tracing::File(path.clone()),
+            // The host may change its directory before the trace is started.
+            Some(path) => Tracing::File(std::path::absolute(path).unwrap_or_else(|_| path.clone())),
             None if record => Tracing::InMemory,
             None => Tracing::Off,
         };

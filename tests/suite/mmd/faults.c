@@ -56,7 +56,7 @@ static void wild_pointer(void)
 {
     begin();
     start("wild", DATA);
-    REQUIRE(says(finish("wild"), "board.cl:"));
+    REQUIRE(says(finish("wild"), "outside"));
     still_works();
 }
 
@@ -172,6 +172,35 @@ static void flag(void)
     REQUIRE(!finish("spin"));
 }
 
+static void idles(void)
+{
+    int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    pid_t process = begin();
+    char byte;
+    REQUIRE(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
+
+    /* However slow this machine is, an interval comes in which the process has not run at all. */
+    clockid_t cpu;
+    struct timespec before, after = {0};
+    REQUIRE(clock_getcpuclockid(process, &cpu) == 0);
+    for (int interval = 0;; interval++) {
+        before = after;
+        usleep(120000);
+        REQUIRE(interval < 200 && clock_gettime(cpu, &after) == 0);
+        if (before.tv_sec == after.tv_sec && before.tv_nsec == after.tv_nsec)
+            break;
+    }
+}
+
+static void only_looks(void)
+{
+    board = aocl_mmd_open("acl0");
+    poke(REGISTERS, AOCLSIM_MMD_RESET, 0);
+    REQUIRE(aoclsim_mmd_declare_waits(board) == 0 && aoclsim_mmd_time_ns(board) == 0 && aocl_mmd_close(board) == 0);
+    REQUIRE(waitpid(-1, NULL, WNOHANG) == -1);
+}
+
 static int64_t wall_ns(void)
 {
     struct timespec now;
@@ -209,6 +238,8 @@ int main(int argc, char **argv)
                                   SCENARIO(deadlock_by_interrupt),
                                   SCENARIO(deadlock_by_polling),
                                   SCENARIO(flag),
+                                  SCENARIO(idles),
+                                  SCENARIO(only_looks),
                                   SCENARIO(simulated_clock),
                                   {0}};
     return run_scenario(scenarios, argc, argv);

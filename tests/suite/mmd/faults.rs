@@ -51,7 +51,7 @@ fn a_forked_child_has_boards_of_its_own() {
 #[test]
 fn a_host_may_exit_with_work_queued() {
     let (outcome, launches) = play(&[], "exits_with_work_queued");
-    outcome.success().says("kernel `spin` was stopped at").says("the host exited with");
+    outcome.success().says("the host has exited, so kernel `spin` was stopped at");
     assert_eq!(launches, ["bump", "consume", "spin", "spin"]);
 }
 
@@ -78,6 +78,18 @@ fn a_deadlock_is_diagnosed_for_a_host_that_declares_no_waits() {
     for scenario in ["deadlock_by_interrupt", "deadlock_by_polling"] {
         play(&[], scenario).0.exits(1).says("`consume`").says("the host succeeded");
     }
+}
+
+#[test]
+fn the_board_process_keeps_none_of_the_hosts_files_and_rests_when_idle() {
+    assert_eq!(play(&[], "idles").0.success().stderr, "");
+}
+
+#[test]
+fn a_host_that_only_looks_at_the_board_writes_no_trace() {
+    let scratch = Scratch::new();
+    run(&mut HOST.command(&scratch, &["--trace", "t"], "only_looks")).success();
+    assert!(!scratch.path("t").exists());
 }
 
 #[test]

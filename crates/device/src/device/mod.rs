@@ -156,6 +156,10 @@ impl Device {
         self.engine.stopper()
     }
 
+    pub fn unfinished_launches(&self) -> usize {
+        self.slots.iter().map(Slot::outstanding).sum()
+    }
+
     /// The host's clock.
     pub fn host_ns(&self) -> u64 {
         self.host_ns
@@ -208,7 +212,7 @@ impl Device {
     /// Ends the run and its trace. Kernels that are still running leave faults that say where they were.
     pub fn shut_down(&mut self) -> usize {
         self.catch_up();
-        let unfinished = self.slots.iter().map(Slot::outstanding).sum();
+        let unfinished = self.unfinished_launches();
         if self.slots.iter().any(Slot::runs_channels) {
             self.engine.stopper().stop();
             if let Progress::Finished(stopped) = self.engine.advance(u64::MAX) {
@@ -337,7 +341,7 @@ impl Device {
         }
         match next_ns {
             // What is left waits for the host to empty a printf buffer.
-            None if self.slots.iter().any(|slot| slot.outstanding() > 0) => Some(Stop::Blocked),
+            None if self.unfinished_launches() > 0 => Some(Stop::Blocked),
             None => Some(Stop::Idle),
             Some(ns) if ns > limit_ns => Some(self.stop_at(limit_ns)),
             Some(_) => {

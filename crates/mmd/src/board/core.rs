@@ -1,20 +1,21 @@
-//! The host's end of one board: its registers, what is outstanding, and the link with its repair.
+//! The host's end of one board: its registers, what is outstanding, and what the host has yet to hear.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use aoclsim_device::{Bus, Event, Finish, Mapping, Transfer};
-use aoclsim_settings::host_clock::{self, Pause};
+use aoclsim_settings::host_clock::Pause;
 use aoclsim_timing::Board;
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 
+use super::connection::Connection;
 use super::delivery::Polling;
 use super::programming::blank_rom;
 use super::transfers::INJECTED_FAILURE;
-use crate::link::{Answer, Command, Configuration, Design, Endpoint, Reply, Request};
+use crate::link::{Command, Design, Request};
 use crate::rack::Rack;
-use crate::{Completion, Direction, Error, Handler, Link, Op, Result, Signal, Work, globals};
+use crate::{Completion, Direction, Error, Handler, Op, Result, Signal, Work, globals};
 
 /// A host that has not declared its waits need not take completions, so only the latest are kept for it.
 const MOST_UNCLAIMED: usize = 1024;
@@ -24,7 +25,7 @@ pub(crate) struct Core {
     /// Keeps two threads from running a host's handlers at once, unless the host has declared its waits.
     pub(super) delivery: ReentrantMutex<()>,
     /// Held from a request to its reply. Other threads can still post commands and use the registers.
-    turn: Mutex<()>,
+    pub(super) turn: Mutex<()>,
     pub(super) state: Mutex<State>,
     /// Notified when work is submitted, a signal is queued or the board is closed.
     pub(super) changed: Condvar,
@@ -34,7 +35,7 @@ pub(crate) struct Core {
 }
 
 pub(super) struct State {
-    link: Arc<dyn Endpoint>,
+    pub link: Connection,
     pub description: Board,
     pub bus: Bus,
     pub ddr: Arc<Mapping>,
@@ -45,7 +46,7 @@ pub(super) struct State {
     pub buffers: BTreeMap<u64, (u64, bool)>,
     pub transfers: BTreeMap<u64, (Transfer, Option<Op>)>,
     /// The host allocations that the device knows of, as of this change to the arena.
-    shared: (BTreeMap<u64, u64>, u64),
+    pub shared: (BTreeMap<u64, u64>, u64),
     pub transfers_made: u64,
 
     // What lasts only while the board is open.
@@ -91,6 +92,11 @@ impl State {
         for (&address, &bytes) in self.shared.0.iter().filter(|&(address, bytes)| known.get(address) != Some(bytes)) {
             self.post(Command::Share { arena, address, bytes });
         }
+    }
+
+    /// Whether any launch has yet to finish, as far as the host has heard.
+    pub fn is_running(&self) -> bool {
+        self.bus.outstanding().any(|launches| launches > 0)
     }
 
     /// Forgets the launches that a reset or a new design has abandoned, with their interrupts.
@@ -142,7 +148,7 @@ impl Core {
         let (rom, text) = blank_rom(&description);
         let state = State {
             ddr: rack.map_ddr(index, &description)?,
-            link: rack.connect(index)?,
+            link: Connection::default(),
             description,
             bus: Bus::new(rom, text),
             host_ns: 0,
@@ -179,7 +185,6 @@ impl Core {
             index,
             lineage: globals::lineage(),
         });
-        core.set_up_device(&mut core.state.lock())?;
         core.load_kept_image()?;
         Ok(core)
     }
@@ -190,6 +195,9 @@ impl Core {
         state.openings += 1;
         if state.openings == 1 {
             state.handle = globals::get().register(self);
+            state.signals.clear();
+            state.completions.clear();
+            state.has_news = false;
             state.post(Command::ZeroIsNull(self.zero_is_null(&state)));
         }
         state.handle
@@ -207,14 +215,12 @@ impl Core {
         (state.hears_interrupts, state.waits_declared, state.woken) = (false, false, false);
         (state.transfers_to_fail, state.programmings_to_fail) = (0, 0);
         state.pause = None;
-        state.signals.clear();
-        state.completions.clear();
         state.transfers.values_mut().for_each(|(_, op)| *op = None);
         let leftovers = std::mem::take(&mut state.buffers).into_keys().map(Command::ForgetBuffer);
         let leftovers = leftovers.chain(std::mem::take(&mut state.channels).into_keys().map(Command::CloseChannel));
         leftovers.for_each(|command| state.post(command));
         std::mem::take(&mut state.held).iter().for_each(|event| state.bus.observe(event));
-        let running = state.bus.outstanding().any(|launches| launches > 0);
+        let running = state.is_running();
         if !running {
             state.forget_launches();
         }
@@ -236,120 +242,8 @@ impl Core {
     /// Lets a reset get past a kernel that would never end.
     fn hurry(&self) {
         let state = self.state.lock();
-        if state.bus.outstanding().any(|launches| launches > 0) {
+        if state.is_running() {
             state.link.hurry();
         }
-    }
-
-    /// Sends a request and takes in its reply. The inner error is the device's refusal.
-    pub(super) fn ask(&self, request: Request) -> Result<std::result::Result<Answer, String>> {
-        self.ask_then(request, |_| {})
-    }
-
-    /// If the request is granted, `then` updates the state before any other reply can be taken in.
-    pub(super) fn ask_then(
-        &self,
-        request: Request,
-        then: impl FnOnce(&mut State),
-    ) -> Result<std::result::Result<Answer, String>> {
-        let _pause = host_clock::pause();
-        let _turn = self.turn.lock();
-        let mut retried = false;
-        loop {
-            let link = {
-                let state = self.state.lock();
-                state.post(Command::Ask(request.clone()));
-                state.link.clone()
-            };
-            let reply = link.receive();
-            let mut state = self.state.lock();
-            match reply {
-                Ok(Reply { host_ns, events, answer }) => {
-                    self.take_in(&mut state, host_ns, events);
-                    if answer.is_ok() {
-                        then(&mut state);
-                    }
-                    return Ok(answer);
-                }
-                Err(cause) => {
-                    self.recover(&mut state, &cause)?;
-                    // The process may have died long ago, but a second death is this request's doing.
-                    if std::mem::replace(&mut retried, true) {
-                        return Ok(Err(cause));
-                    }
-                }
-            }
-        }
-    }
-
-    /// Fails the launches that died with the board process, and starts another. Memory and registers were never there.
-    fn recover(&self, state: &mut State, cause: &str) -> Result<()> {
-        std::mem::take(&mut state.held).into_iter().for_each(|event| state.observe(event));
-        let lost: Vec<u32> = state.bus.outstanding().collect();
-        let mut names = Vec::new();
-        for (kernel, launches) in lost.into_iter().enumerate().filter(|&(_, launches)| launches > 0) {
-            let name = format!("`{}`", state.bus.design().kernels[kernel].name);
-            let (start_ns, end_ns, fault) =
-                (state.host_ns, state.host_ns, Some(format!("kernel {name} was lost: {cause}")));
-            let finish = Finish { kernel, sequence: u64::MAX, start_ns, end_ns, fault, ..Finish::default() };
-            (0..launches).for_each(|_| state.observe(Event::Finished(finish.clone())));
-            state.observe(Event::Interrupt { late_ns: 0 });
-            names.push(name);
-        }
-        if !globals::is_exiting() {
-            let loss = if names.is_empty() {
-                String::new()
-            } else {
-                format!("; launches of {} have failed", names.join(", "))
-            };
-            let message =
-                format!("{cause}{loss}. The board restarts with its design and memory, but any trace ends here.");
-            tracing::error!("{message}");
-            aoclsim_settings::report_fault(&message);
-        }
-        state.channels.clear();
-        state.link = self.rack.connect(self.index)?;
-        self.set_up_device(state)
-    }
-
-    /// Tells a new device all that the host has set up.
-    fn set_up_device(&self, state: &mut State) -> Result<()> {
-        let design = state.design.clone().map(|design| Request::Load { design, timed: false });
-        for request in std::iter::once(self.configuration(&state.description)).chain(design) {
-            state.post(Command::Ask(request));
-            state.link.receive().and_then(|reply| reply.answer).map_err(Error::Unavailable)?;
-        }
-        state.post(Command::ZeroIsNull(self.zero_is_null(state)));
-        for (&address, &(bytes, read_only)) in &state.buffers {
-            state.post(Command::DeclareBuffer { address, bytes, read_only });
-        }
-        state.transfers.values().for_each(|&(transfer, _)| state.post(Command::Transfer(transfer)));
-        state.shared = (BTreeMap::new(), 0);
-        Ok(())
-    }
-
-    pub(super) fn configuration(&self, board: &Board) -> Request {
-        let settings = &self.rack.settings;
-        let (threads, check, cycle_limit) = (settings.threads, settings.check, settings.cycle_limit);
-        Request::Configure(Box::new(Configuration { board: board.to_toml(), threads, check, cycle_limit }))
-    }
-
-    /// On hardware, address 0 is both null and the first byte of memory; native code needs it to be one or the other.
-    /// OpenCL runtimes keep it free, while a register-level host may well put its data there.
-    fn zero_is_null(&self, state: &State) -> bool {
-        state.waits_declared || (self.rack.link == Link::Process && vendor_runtime_is_loaded())
-    }
-}
-
-fn vendor_runtime_is_loaded() -> bool {
-    // SAFETY: nothing is loaded or run; the name is only looked for, and the reference that this takes is given back.
-    unsafe {
-        let library = libc::dlopen(c"libalteracl.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        // Our own runtime also goes by that name, but it has this function.
-        let vendors = !library.is_null() && libc::dlsym(library, c"aoclsim_mmd_wait".as_ptr()).is_null();
-        if !library.is_null() {
-            libc::dlclose(library);
-        }
-        vendors
     }
 }

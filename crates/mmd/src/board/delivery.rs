@@ -56,7 +56,7 @@ impl Core {
             Pacing::Waits => {}
             Pacing::Interrupts => {
                 state.post(Command::Settle);
-                if state.pause.is_none() && state.bus.outstanding().any(|launches| launches > 0) {
+                if state.pause.is_none() && state.is_running() {
                     state.pause = Some(aoclsim_settings::host_clock::pause());
                 }
             }
@@ -69,7 +69,7 @@ impl Core {
     /// Rouses whoever sleeps on the board: a waiting thread, or the one that delivers interrupts.
     pub(super) fn announce(self: &Arc<Self>, state: &mut State) {
         if !state.waits_declared {
-            let has_business = !state.signals.is_empty() || state.bus.outstanding().any(|launches| launches > 0);
+            let has_business = !state.signals.is_empty() || state.is_running();
             if !has_business {
                 return;
             }
@@ -168,7 +168,7 @@ impl Core {
             return Ok(false);
         }
         let state = self.state.lock();
-        let (pacing, running) = (self.pacing(&state), state.bus.outstanding().any(|launches| launches > 0));
+        let (pacing, running) = (self.pacing(&state), state.is_running());
         let may_come = running || !state.transfers.is_empty() || state.polling.fruitless == 0;
         let must_poll = may_come && state.signals.is_empty();
         drop(state);

@@ -1,6 +1,7 @@
 //! A simulated board, as the host sees it.
 
 mod channels;
+mod connection;
 mod core;
 mod delivery;
 mod programming;

@@ -93,7 +93,7 @@ impl Core {
         if self.rack.board_is_chosen {
             return Err(refuse("it was chosen by the user"));
         }
-        if !state.buffers.is_empty() || state.bus.outstanding().any(|launches| launches > 0) {
+        if !state.buffers.is_empty() || state.is_running() {
             return Err(refuse("it is already in use; choose the board with --board"));
         }
         let board = Board::named(name).ok_or_else(|| refuse("no such board is built in; see `aoclsim boards`"))?;
@@ -112,7 +112,7 @@ impl Core {
     fn load(&self, design: Design, timed: bool) -> Result<()> {
         let rom: Autodiscovery = design.autodiscovery.parse().map_err(|error| Error::Image(format!("{error}")))?;
         check_layout(&rom)?;
-        if self.state.lock().bus.outstanding().any(|launches| launches > 0) {
+        if self.state.lock().is_running() {
             self.reset(false)?;
         }
         let design = Box::new(design);

@@ -39,6 +39,7 @@ impl Core {
     ) -> Result<()> {
         let pause = host_clock::pause();
         let mut state = self.state.lock();
+        self.connect(&mut state)?;
         let ddr = state.ddr.clone();
         let board = locate(&ddr, address, bytes as u64)?.as_ptr();
         let (from, to) = match route {

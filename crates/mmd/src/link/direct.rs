@@ -13,7 +13,7 @@ pub(crate) struct DirectLink(Mutex<(Server, Option<Reply>)>);
 
 impl DirectLink {
     pub fn new(memory: Arc<SharedMemory>, trace: Option<Writer>, board: u32) -> Self {
-        let surroundings = Surroundings { memory, trace: Ok(trace), arena: None };
+        let surroundings = Surroundings { memory, trace: Ok(trace), arena: None, host_gone: false.into() };
         Self(Mutex::new((Server::new(Arc::new(surroundings), board), None)))
     }
 }

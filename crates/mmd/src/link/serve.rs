@@ -26,8 +26,6 @@ const LAST_CALL: Duration = Duration::from_secs(3);
 /// Kernels run on their own stacks, but the analysis of a deeply nested design recurses on this one.
 const STACK_BYTES: usize = 8 << 20;
 
-static HOST_GONE: AtomicBool = AtomicBool::new(false);
-
 /// The main function of `aoclsim-board`, which only the MMD starts.
 pub fn serve() -> ExitCode {
     aoclsim_settings::init_logging();
@@ -72,6 +70,7 @@ fn run() -> Result<(), String> {
         ));
     }
 
+    close_inherited_files();
     let interrupts = catch_ctrl_c();
     let failed = |error: io::Error| format!("the board process cannot start: {error}");
     let memory = Arc::new(take_shared_memory().map_err(failed)?);
@@ -81,7 +80,8 @@ fn run() -> Result<(), String> {
         [_] => Ok(Some(Writer::in_memory())),
         [_, path, ..] => Writer::create(path).map(Some).map_err(|error| error.to_string()),
     };
-    let surroundings = Arc::new(Surroundings { memory, trace, arena: Some(OnceLock::new()) });
+    let surroundings =
+        Arc::new(Surroundings { memory, trace, arena: Some(OnceLock::new()), host_gone: AtomicBool::new(false) });
 
     let (running, all_ended) = crossbeam_channel::bounded::<()>(0);
     let mut watched = Vec::new();
@@ -104,7 +104,7 @@ fn run() -> Result<(), String> {
     drop(running);
 
     watch(&watched, interrupts).map_err(failed)?;
-    HOST_GONE.store(true, Ordering::SeqCst);
+    surroundings.host_gone.store(true, Ordering::SeqCst);
     watched.iter().for_each(|board| board.commands.wake());
     if all_ended.recv_timeout(GRACE).is_err_and(|error| error.is_timeout()) {
         watched.iter().for_each(|board| board.update(true));
@@ -124,7 +124,7 @@ impl Peer for Host<'_> {
     const NAP: Option<Duration> = None;
 
     fn is_gone(&self) -> bool {
-        HOST_GONE.load(Ordering::SeqCst)
+        self.0.host_has_gone()
     }
 
     fn before_sleep(&self) {
@@ -144,6 +144,10 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
                 && let Some(stopper) = server.stopper()
             {
                 _ = board.stopper.set(stopper);
+            }
+            // Ctrl-C has done its work, and a host that survives it may go on.
+            if board.stopper.get().is_some_and(Stopper::is_stopped) && server.is_idle() && !server.host_has_gone() {
+                board.update(false);
             }
             _ = sender.send(&reply, &Host(&server));
         }
@@ -176,6 +180,16 @@ fn watch(boards: &[Arc<Watched>], interrupts: Option<File>) -> io::Result<()> {
         } else if review.take_if(|at| *at <= Instant::now()).is_some() {
             boards.iter().for_each(|board| board.update(false));
         }
+    }
+}
+
+/// Whoever reads a pipe of the host's would see no end of it while this process held it too.
+fn close_inherited_files() {
+    let names = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|&fd| fd > libc::STDERR_FILENO) {
+        // SAFETY: nothing in this process owns a descriptor yet. The listing's own is closed already, which is harmless.
+        unsafe { libc::close(fd) };
     }
 }
 

@@ -1,5 +1,8 @@
 //! The device's end of a link: carries out commands.
 
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -13,6 +16,8 @@ use super::{Answer, Code, Command, Configuration, Design, Reply, Request, layout
 /// Kernels that are still running after this much host time may be meant to run for ever, beside others yet to come.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 
+const FAULTS_REMEMBERED: usize = 16;
+
 /// What the boards of one process share.
 pub(super) struct Surroundings {
     pub memory: Arc<SharedMemory>,
@@ -20,6 +25,7 @@ pub(super) struct Surroundings {
     pub trace: Result<Option<Writer>, String>,
     /// In the board process: its view of the arena, once something in it is shared. `None` in the host's own process.
     pub arena: Option<OnceLock<Option<Mapping>>>,
+    pub host_gone: AtomicBool,
 }
 
 pub(super) struct Server {
@@ -28,16 +34,25 @@ pub(super) struct Server {
     index: u32,
     /// The last attempt to settle ran out of patience.
     restless: bool,
-    last_fault: String,
+    /// The latest faults that were logged.
+    said: VecDeque<String>,
 }
 
 impl Server {
     pub fn new(surroundings: Arc<Surroundings>, index: u32) -> Self {
-        Self { device: None, surroundings, index, restless: false, last_fault: String::new() }
+        Self { device: None, surroundings, index, restless: false, said: VecDeque::new() }
     }
 
     pub fn stopper(&self) -> Option<Stopper> {
         self.device.as_ref().map(Device::stopper)
+    }
+
+    pub fn host_has_gone(&self) -> bool {
+        self.surroundings.host_gone.load(Ordering::SeqCst)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.device.as_ref().is_none_or(|device| device.unfinished_launches() == 0)
     }
 
     pub fn execute(&mut self, host_ns: u64, command: Command) -> Option<Reply> {
@@ -170,13 +185,19 @@ impl Server {
         for fault in self.device.as_mut().map(Device::take_faults).unwrap_or_default() {
             let message = fault.to_string();
             // One fault in a loop of launches, or one deadlock of many kernels, is said once.
-            if message != self.last_fault {
-                tracing::error!("{message}");
-                if fault.kind != FaultKind::Stopped {
+            if self.said.iter().any(|earlier| earlier.starts_with(&message)) {
+                continue;
+            }
+            match fault.kind {
+                FaultKind::Stopped if self.host_has_gone() => warn(&format!("the host has exited, so {message}")),
+                FaultKind::Stopped => warn(&message),
+                _ => {
+                    tracing::error!("{message}");
                     aoclsim_settings::report_fault(&message);
                 }
-                self.last_fault = message;
             }
+            self.said.truncate(FAULTS_REMEMBERED - 1);
+            self.said.push_front(message);
         }
     }
 }
@@ -205,11 +226,18 @@ fn bitstream(design: Design) -> Result<Bitstream, String> {
     Ok(Bitstream { program, autodiscovery, clock_mhz, sources })
 }
 
-/// No error, as some designs never end, but it explains missing results: so it is shown at every level of logging.
 fn warn_of_unfinished(board: u32, launches: usize, cause: &str) {
-    use std::io::Write;
-    if launches > 0 && tracing::enabled!(tracing::Level::ERROR) {
-        let launches = if launches == 1 { "1 launch".to_owned() } else { format!("{launches} launches") };
-        _ = writeln!(std::io::stderr(), "aoclsim: warning: {cause} with {launches} unfinished on acl{board}");
+    match launches {
+        0 => {}
+        1 => warn(&format!("{cause} with 1 launch unfinished on acl{board}")),
+        _ => warn(&format!("{cause} with {launches} launches unfinished on acl{board}")),
+    }
+}
+
+/// Work that is cut short is no error, as some designs never end. But it explains missing results, so unlike other
+/// warnings it is shown by default.
+fn warn(message: &str) {
+    if tracing::enabled!(tracing::Level::ERROR) {
+        _ = std::io::stderr().write_all(format!("aoclsim: warning: {message}\n").as_bytes());
     }
 }
