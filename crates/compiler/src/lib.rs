@@ -50,10 +50,10 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
     }
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
     analysis::run(&module, &mut design, &analysis::Target::of(request), log);
+    spins::instrument(&module, &mut design);
     if request.check {
         check::instrument(&module, &mut design);
     }
-    spins::instrument(&module, &mut design);
     backend::register_sites(&module, &mut design);
 
     let (tuned, baseline) = emit(module, &design, request.baseline)?;

@@ -6,7 +6,7 @@
 
 use aoclsim_aocx::design::Design;
 
-use crate::check::{Access, accesses, calls, entered, has_barrier, loop_site, unchecked};
+use crate::check::{Access, UNCHECKED, accesses, calls, entered, has_barrier, loop_site};
 use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value};
 
 /// A store into a private variable up to this size counts only if it changes something. Any other store always counts.
@@ -77,19 +77,24 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
 
 /// Whether a store into a small private variable is about to change it.
 fn differs(module: &Module, builder: &Builder, access: &Access) -> Option<Value> {
-    let (instruction, variable) = (access.instruction, unchecked(access.address()).pointer_base());
+    let (instruction, variable) = (access.instruction, access.address().pointer_base());
     let small = variable.is(Opcode::LLVMAlloca) && module.size_of(variable.allocated_type()) <= MOST_COMPARED_BYTES;
     let bytes = access.bytes.as_int().filter(|&bytes| small && (1..=MOST_COMPARED_BYTES as i64).contains(&bytes))?;
     let whole = Type::int(8 * bytes as u32);
+    let peek = |ty, address| {
+        let load = builder.load_unaligned(ty, address);
+        load.set_metadata(UNCHECKED, Some(Value::node(&[])));
+        load
+    };
     let new = match instruction.callee_name() {
         None if instruction.is(Opcode::LLVMStore) => as_integer(builder, instruction.operand(0))?,
         None => return None,
         Some(name) if name.starts_with("llvm.memset") => {
             builder.bitcast(builder.splat(instruction.operand(1), bytes as u32), whole)
         }
-        Some(_) => builder.load_unaligned(whole, instruction.operand(1)),
+        Some(_) => peek(whole, instruction.operand(1)),
     };
-    let old = builder.load_unaligned(new.ty(), access.address());
+    let old = peek(new.ty(), access.address());
     Some(builder.freeze(builder.compare(IntPredicate::LLVMIntNE, old, new)))
 }
 

@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const GLOBAL = 1 << 5;
         /// The pointer's type says that it leads to local memory.
         const LOCAL = 1 << 6;
+        /// Calls of `check_carried` follow.
+        const CARRIED = 1 << 7;
     }
 }
 
@@ -42,4 +44,15 @@ pub struct Variable {
     pub storage: Storage,
     /// The index of a pointer argument.
     pub argument: u32,
+}
+
+/// Memory behind a pointer argument in which an access is known to be right, so that the kernel need not ask.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Trusted {
+    pub start: usize,
+    /// For an argument that is [`AccessFlags::NEVER_WRITTEN`].
+    pub input_bytes: u64,
+    /// For any other.
+    pub bytes: u64,
 }

@@ -3,7 +3,7 @@
 //! In the compiler's IR a service is a call to `aocl.rt.NAME`, without the context argument. A `site` indexes the
 //! design's table of source positions. A service may suspend the kernel, or abandon it and never return.
 
-use crate::check::Variable;
+use crate::check::{Trusted, Variable};
 use crate::native::Context;
 
 macro_rules! services {
@@ -43,6 +43,8 @@ services! {
     fn check_access(
         site: u32, flags: u32, item: u32, address: *mut u8, bytes: u64, variable: *const Variable, base: *const u8
     ) -> *mut u8;
+    /// One entry for each of the kernel's arguments. Entries may grow at any call of `check_access`.
+    fn check_trusted() -> *const Trusted;
     /// Precedes a barrier, or the return of a kernel that has barriers.
     fn check_barrier(site: u32, item: u32);
     /// Starts an iteration of an `ivdep` loop; `entered` is 1 for its first.

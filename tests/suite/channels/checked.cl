@@ -105,3 +105,15 @@ __kernel void flag(__global char *flags, int spread)
     flags[1 + i] = i;
     flags[0] = 1 + i * spread; // flag
 }
+
+__kernel void count_up(__global int *values, int count)
+{
+    for (int i = 0; i < count; i++)
+        values[i] = i; // count_up
+}
+
+__kernel void add_up(__global const int *values, __global int *sum, int count)
+{
+    for (int i = 0; i < count; i++)
+        *sum += values[i]; // add_up
+}

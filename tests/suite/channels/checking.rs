@@ -84,6 +84,16 @@ fn reads_of_bytes_never_written() {
 }
 
 #[test]
+fn a_long_run_of_good_accesses_does_not_hide_a_bad_one() {
+    let checked = Checked::new();
+    let launches = |filled, count| format!("blank long 9000; run count_up long {filled}; run add_up long b {count}");
+    checked.clean(&launches(9000, 9000));
+    checked.finds(&launches(8000, 8001), "add_up", "uninitialised read: kernel `add_up`, work-item 0, at {}");
+    checked.finds(&launches(9000, 9001), "add_up", "at {} read 4 bytes at offset 36000 of buffer `values`");
+    checked.finds("buffer long 9000; run count_up long 9001", "count_up", "at {} wrote 4 bytes at offset 36000");
+}
+
+#[test]
 fn writes_to_a_read_only_buffer() {
     let checked = Checked::new();
     checked.clean("run copy fixed b 0");

@@ -6,6 +6,7 @@
 mod accesses;
 mod ivdep;
 mod origins;
+mod shortcuts;
 
 use std::collections::HashMap;
 
@@ -15,28 +16,33 @@ use aoclsim_protocol::check::{AccessFlags, RETURN_SITE};
 pub use self::accesses::{Access, accesses};
 use self::ivdep::Promises;
 use self::origins::{Origins, roots};
+use self::shortcuts::Shortcut;
 use crate::ir::{Builder, Cfg, Loop, Module, Opcode, Type, Value, space};
 use crate::log::position_of;
 
-const CHECK_ACCESS: &str = "aocl.rt.check_access";
+/// Metadata on an access that the compiler added, and the user's source does not make.
+pub const UNCHECKED: &str = "aocl.unchecked";
 
 /// Instruments every kernel of a module in normal form.
 pub fn instrument(module: &Module, design: &mut Design) {
     for index in 0..design.kernels.len() {
         let Some(function) = module.function(&design.kernels[index].name) else { continue };
         let mut found = accesses(module, function, design, index);
-        found.retain(|access| !access.is_plainly_safe(module));
+        found.retain(|access| access.instruction.metadata(UNCHECKED).is_none() && !access.is_plainly_safe(module));
         let promises = Promises::find(function, &found, design);
         let item = linear_local_id(&Builder::at_start(function.entry()));
-        check_accesses(module, function, &found, &promises, item, design);
+        let calls = check_accesses(module, function, &found, &promises, item, design);
         check_barriers(function, item, design);
-    }
-}
 
-/// The address that the kernel computed, where `address` may be the one that a check returned for it.
-pub fn unchecked(address: Value) -> Value {
-    let base = address.pointer_base();
-    if calls(base, CHECK_ACCESS) { base.operand(3) } else { address }
+        // These split blocks, which makes phis anew, so they come last.
+        let start = Builder::at_start(function.entry());
+        let table = start.call_named("aocl.rt.check_trusted", Type::pointer(space::PRIVATE), &[]);
+        for (call, root, flags) in calls.into_iter().rev() {
+            if let Some(shortcut) = Shortcut::find(module, function, &design.kernels[index], root, flags) {
+                shortcut.apply(call, table);
+            }
+        }
+    }
 }
 
 /// A phi that is 1 in a loop's first iteration and 0 in the others.
@@ -71,6 +77,7 @@ fn site_of(instruction: Value) -> Site {
     Site { file: position.file, line: position.line }
 }
 
+/// Returns each call whose pointer has one possible object, with that object and the access's flags.
 fn check_accesses(
     module: &Module,
     function: Value,
@@ -78,13 +85,14 @@ fn check_accesses(
     promises: &Promises,
     item: Value,
     design: &mut Design,
-) {
+) -> Vec<(Value, Value, AccessFlags)> {
     let stores = found.iter().filter(|access| access.writes());
     let stored: Vec<Value> = stores.flat_map(|access| roots(access.address())).collect();
     let any_may_be_stored = stored.iter().any(|&root| !origins::is_object(root));
     let mut origins = Origins::new(module, function);
     // Findings are folded by site, so like accesses on one line share theirs.
     let mut sites = HashMap::new();
+    let mut calls = Vec::new();
     for (index, access) in found.iter().enumerate() {
         let (address, roots) = (access.address(), roots(access.address()));
         let mut flags = access.flags;
@@ -92,6 +100,8 @@ fn check_accesses(
         flags.set(AccessFlags::NEVER_WRITTEN, !any_may_be_stored && roots.iter().all(only_read));
         flags.set(AccessFlags::GLOBAL, address.ty().space() == Some(space::GLOBAL));
         flags.set(AccessFlags::LOCAL, address.ty().space() == Some(space::LOCAL));
+        flags.set(AccessFlags::CARRIED, promises.covering(index).next().is_some());
+        let object = roots.first().copied().filter(|&root| roots.len() == 1 && origins::is_object(root));
         let site = site_of(access.instruction);
         let site = *sites
             .entry((site.file.clone(), site.line, access.writes(), roots))
@@ -102,12 +112,14 @@ fn check_accesses(
         let plain = builder.to_space(address, space::PRIVATE);
         let bytes = builder.resize(access.bytes, Type::i64());
         let arguments = [Value::i32(site.into()), Value::i32(flags.bits().into()), item, plain, bytes, variable, base];
-        let checked = builder.call_named(CHECK_ACCESS, plain.ty(), &arguments);
+        let checked = builder.call_named("aocl.rt.check_access", plain.ty(), &arguments);
         for (loop_site, safelen) in promises.covering(index) {
             builder.call_named("aocl.rt.check_carried", Type::void(), &[loop_site, safelen]);
         }
         access.instruction.set_operand(access.operand, builder.cast(Opcode::LLVMAddrSpaceCast, checked, address.ty()));
+        calls.extend(object.map(|object| (checked, object, flags)));
     }
+    calls
 }
 
 fn check_barriers(function: Value, item: Value, design: &mut Design) {

@@ -112,7 +112,7 @@ impl Fabric {
     }
 
     /// Tells the tasks that wait at this end that it has opened.
-    #[inline]
+    #[inline(never)]
     pub fn wake(&mut self, Endpoint { fifo, side }: Endpoint) {
         while let Some(task) = self.fifos[fifo as usize].end(side).waiters.pop() {
             match self.states[task as usize] {

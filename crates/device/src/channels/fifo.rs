@@ -56,8 +56,8 @@ pub struct Fifo {
     mask: u64,
     item_bytes: usize,
     items: Vec<u8>,
-    written_at: Vec<u64>,
-    read_at: Vec<u64>,
+    /// When each slot was last read and last written, by side.
+    stamps: Vec<[u64; 2]>,
     max_fill: u64,
     samples: Vec<(u64, u64)>,
     sample_stride: u64,
@@ -76,8 +76,7 @@ impl Fifo {
             mask: slots as u64 - 1,
             item_bytes,
             items: vec![0; slots * item_bytes],
-            written_at: vec![0; slots],
-            read_at: vec![0; slots],
+            stamps: vec![[0; 2]; slots],
             max_fill: 0,
             samples: Vec::new(),
             sample_stride: 1,
@@ -113,9 +112,9 @@ impl Fifo {
     #[inline(always)]
     pub fn opens_at(&self, side: Side) -> Option<u64> {
         match side {
-            Side::Read => (self.fill() > 0).then(|| self.written_at[self.slot(self.count(side))] + LATENCY),
+            Side::Read => (self.fill() > 0).then(|| self.stamp(self.count(side), Side::Write) + LATENCY),
             Side::Write => (self.fill() < self.capacity)
-                .then(|| self.read_at[self.slot(self.count(side).wrapping_sub(self.capacity))]),
+                .then(|| self.stamp(self.count(side).wrapping_sub(self.capacity), Side::Read)),
         }
     }
 
@@ -124,13 +123,10 @@ impl Fifo {
     pub fn pass(&mut self, side: Side, cycle: u64) -> &mut [u8] {
         let number = self.count(side);
         let slot = self.slot(number);
-        match side {
-            Side::Write => self.written_at[slot] = cycle,
-            Side::Read => {
-                self.measure_fill(number, self.written_at[slot]);
-                self.read_at[slot] = cycle;
-            }
+        if side == Side::Read && self.is_sampled() {
+            self.measure_fill(number, self.stamp(number, Side::Write));
         }
+        self.stamps[slot][side as usize] = cycle;
         let end = self.end(side);
         end.count += 1;
         end.free_at = cycle + 1;
@@ -146,7 +142,7 @@ impl Fifo {
     /// Discards the items and the waiters.
     pub fn clear(&mut self) {
         self.end(Side::Read).count = self.count(Side::Write);
-        self.read_at.fill(0);
+        self.stamps = vec![[0; 2]; self.stamps.len()];
         for end in &mut self.ends {
             end.waiters.clear();
             end.free_at = 0;
@@ -161,7 +157,7 @@ impl Fifo {
         }
         let last_cycle = self.ends.iter().map(|end| end.free_at).max().unwrap_or(0);
         let mut samples = std::mem::take(&mut self.samples);
-        if self.next_sample != u64::MAX {
+        if self.is_sampled() {
             samples.push((last_cycle, self.fill()));
             (self.next_sample, self.sample_stride) = (self.count(Side::Read), 1);
         }
@@ -175,9 +171,20 @@ impl Fifo {
         })
     }
 
+    /// Fill levels are measured only for a trace.
+    #[inline(always)]
+    fn is_sampled(&self) -> bool {
+        self.next_sample != u64::MAX
+    }
+
     #[inline(always)]
     fn slot(&self, number: u64) -> usize {
         (number & self.mask) as usize
+    }
+
+    #[inline(always)]
+    fn stamp(&self, number: u64, side: Side) -> u64 {
+        self.stamps[self.slot(number)][side as usize]
     }
 
     /// Finds how full the channel was when this item was written. That is known only now that all before it are read.
@@ -190,7 +197,7 @@ impl Fifo {
 
     #[inline(always)]
     fn held_more_than(&self, level: u64, number: u64, written: u64) -> bool {
-        level == 0 || level < self.capacity && self.read_at[self.slot(number.wrapping_sub(level))] > written
+        level == 0 || level < self.capacity && self.stamp(number.wrapping_sub(level), Side::Read) > written
     }
 
     #[cold]

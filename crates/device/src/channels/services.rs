@@ -26,6 +26,39 @@ pub struct Port {
     pub(super) spin: SpinDetector,
 }
 
+/// What came of trying to pass an item.
+enum Attempt {
+    Passed,
+    /// The task's clock, which none of its later calls can precede, has left the window.
+    Ahead(u64),
+    /// The call was `issued` and reached its end at `arrived`. Unless it is `known` to be closed then, the other end
+    /// has yet to decide.
+    Closed {
+        endpoint: Endpoint,
+        issued: u64,
+        arrived: u64,
+        known: bool,
+    },
+}
+
+/// # Safety
+///
+/// Both addresses hold `bytes`, and do not overlap.
+#[inline(always)]
+unsafe fn copy_item(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: passed on from the caller. Constant lengths become plain moves.
+    unsafe {
+        match bytes {
+            4 => to.copy_from_nonoverlapping(from, 4),
+            1 => to.copy_from_nonoverlapping(from, 1),
+            2 => to.copy_from_nonoverlapping(from, 2),
+            8 => to.copy_from_nonoverlapping(from, 8),
+            16 => to.copy_from_nonoverlapping(from, 16),
+            _ => to.copy_from_nonoverlapping(from, bytes),
+        }
+    }
+}
+
 /// The task that is calling. What its methods lend must be given back before it waits.
 #[derive(Clone, Copy)]
 pub(super) struct Caller(*mut Activation);
@@ -54,7 +87,7 @@ impl Caller {
     }
 
     /// Lets the other tasks run until the scheduler finds that `state` has ended.
-    #[inline]
+    #[inline(always)]
     fn wait(&mut self, site: u32, state: State) {
         let (_, port, fabric) = self.parts();
         port.site = Some(site).filter(|&site| site != u32::MAX).or(port.site);
@@ -63,94 +96,92 @@ impl Caller {
         unsafe { (*(*self.0).yielder).suspend(()) }
     }
 
-    /// Finds the end that a call names, and the cycle at which the call reaches it.
-    #[inline(always)]
-    fn arrive(&mut self, channel: u32, site: u32, side: Side) -> (Endpoint, u64) {
-        let this = *self;
-        let (clock, port, fabric) = self.parts();
-        let fifo = fabric.numbers.get(channel as usize).copied().unwrap_or(u32::MAX);
-        let Some(found) = fabric.fifos.get_mut(fifo as usize) else { this.halt(Halt::NoSuchChannel { site }) };
-        let stage = port.stages.get(site as usize).copied().unwrap_or(0);
-        let issued = (*clock >> CLOCK_FRACTION_BITS) + u64::from(stage);
-        let cycle = issued.max(found.end(side).free_at);
-        *clock += (cycle - issued) << CLOCK_FRACTION_BITS;
-        self.keep_in_step(site);
-        (Endpoint { fifo, side }, cycle)
-    }
-
-    #[inline(always)]
-    fn opens_at(&mut self, endpoint: Endpoint) -> Option<u64> {
-        self.parts().2.fifos[endpoint.fifo as usize].opens_at(endpoint.side)
-    }
-
-    #[inline(always)]
-    fn stall(&mut self, endpoint: Endpoint, cycles: u64) {
-        let (clock, port, fabric) = self.parts();
-        *clock += cycles << CLOCK_FRACTION_BITS;
-        port.stall_cycles += cycles;
-        fabric.fifos[endpoint.fifo as usize].end(endpoint.side).stall_cycles += cycles;
-    }
-
+    /// Passes an item if that can be settled now. A blocking call stalls for it; another takes only what is there.
+    ///
     /// # Safety
     ///
     /// `item` has room for one of the channel's items.
     #[inline(always)]
-    unsafe fn pass(&mut self, endpoint: Endpoint, cycle: u64, item: *mut u8) {
-        let (_, port, fabric) = self.parts();
+    unsafe fn attempt(&mut self, channel: u32, site: u32, side: Side, item: *mut u8, blocking: bool) -> Attempt {
+        let this = *self;
+        let (clock, port, fabric) = self.parts();
+        let index = fabric.numbers.get(channel as usize).copied().unwrap_or(u32::MAX);
+        let Some(fifo) = fabric.fifos.get_mut(index as usize) else { this.halt(Halt::NoSuchChannel { site }) };
+        let now = *clock >> CLOCK_FRACTION_BITS;
+        if now > fabric.window_end {
+            return Attempt::Ahead(now);
+        }
+        let issued = now + u64::from(port.stages.get(site as usize).copied().unwrap_or(0));
+        let arrived = issued.max(fifo.end(side).free_at);
+        let opens = fifo.opens_at(side);
+        let Some(opens) = opens.filter(|&opens| blocking || opens <= arrived) else {
+            return Attempt::Closed {
+                endpoint: Endpoint { fifo: index, side },
+                issued,
+                arrived,
+                known: opens.is_some(),
+            };
+        };
+        let cycle = arrived.max(opens);
+        if cycle > issued {
+            *clock += (cycle - issued) << CLOCK_FRACTION_BITS;
+            port.stall_cycles += cycle - arrived;
+            fifo.end(side).stall_cycles += cycle - arrived;
+        }
         port.latest = port.latest.max(cycle);
         port.spin.moved += 1;
-        let slot = fabric.fifos[endpoint.fifo as usize].pass(endpoint.side, cycle);
-        let (from, to) =
-            if endpoint.side == Side::Read { (slot.as_mut_ptr(), item) } else { (item, slot.as_mut_ptr()) };
-        // SAFETY: both hold an item. Constant lengths become single moves.
-        unsafe {
-            match slot.len() {
-                4 => to.copy_from_nonoverlapping(from, 4),
-                8 => to.copy_from_nonoverlapping(from, 8),
-                16 => to.copy_from_nonoverlapping(from, 16),
-                bytes => to.copy_from_nonoverlapping(from, bytes),
-            }
+        let slot = fifo.pass(side, cycle);
+        let (from, to) = if side == Side::Read { (slot.as_mut_ptr(), item) } else { (item, slot.as_mut_ptr()) };
+        // SAFETY: both hold an item.
+        unsafe { copy_item(from, to, slot.len()) };
+        if !fifo.end(side.other()).waiters.is_empty() {
+            fabric.wake(Endpoint { fifo: index, side: side.other() });
         }
-        fabric.wake(Endpoint { side: endpoint.side.other(), ..endpoint });
+        Attempt::Passed
     }
 
     /// # Safety
     ///
-    /// As for [`Self::pass`].
+    /// As for [`Self::attempt`].
     #[inline(always)]
     unsafe fn call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) {
-        let (endpoint, arrived) = self.arrive(channel, site, side);
-        let cycle = loop {
-            match self.opens_at(endpoint) {
-                Some(opens) => break opens.max(arrived),
-                None => self.wait(site, State::Blocked(endpoint)),
-            }
-        };
-        self.stall(endpoint, cycle - arrived);
-        // SAFETY: passed on from the caller.
-        unsafe { self.pass(endpoint, cycle, item) }
+        loop {
+            // SAFETY: passed on from the caller.
+            let state = match unsafe { self.attempt(channel, site, side, item, true) } {
+                Attempt::Passed => return,
+                Attempt::Ahead(now) => State::Until(now),
+                Attempt::Closed { endpoint, .. } => State::Blocked(endpoint),
+            };
+            self.wait(site, state);
+        }
     }
 
     /// # Safety
     ///
-    /// As for [`Self::pass`].
+    /// As for [`Self::attempt`].
     #[inline(always)]
     unsafe fn try_call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) -> bool {
-        let (endpoint, cycle) = self.arrive(channel, site, side);
-        if self.opens_at(endpoint).is_none() && !self.parts().2.has_reached(cycle) {
-            self.wait(site, State::Asking(cycle, side));
-        }
-        let open = self.opens_at(endpoint).is_some_and(|opens| opens <= cycle);
-        if open {
+        let mut asked = false;
+        loop {
             // SAFETY: passed on from the caller.
-            unsafe { self.pass(endpoint, cycle, item) };
-        } else {
-            let (_, port, fabric) = self.parts();
-            fabric.fifos[endpoint.fifo as usize].end(side).free_at = cycle + 1;
-            port.latest = port.latest.max(cycle);
-            port.spin.fail(endpoint);
+            let state = match unsafe { self.attempt(channel, site, side, item, false) } {
+                Attempt::Passed => return true,
+                Attempt::Ahead(now) => State::Until(now),
+                Attempt::Closed { endpoint, issued, arrived, known } => {
+                    let (clock, port, fabric) = self.parts();
+                    if known || asked || fabric.has_reached(arrived) {
+                        *clock += (arrived - issued) << CLOCK_FRACTION_BITS;
+                        fabric.fifos[endpoint.fifo as usize].end(side).free_at = arrived + 1;
+                        port.latest = port.latest.max(arrived);
+                        port.spin.fail(endpoint);
+                        return false;
+                    }
+                    asked = true;
+                    State::Asking(arrived, side)
+                }
+            };
+            self.wait(site, state);
         }
-        open
     }
 
     /// Starts an iteration of a loop around a non-blocking call. If the loop is getting nowhere, this skips every
@@ -175,8 +206,7 @@ impl Caller {
         }
     }
 
-    /// Lets the others catch up with this task. None of its later calls can happen before its clock.
-    #[inline(always)]
+    /// Lets the others catch up with this task.
     pub fn keep_in_step(mut self, site: u32) {
         let (clock, _, fabric) = self.parts();
         let cycle = *clock >> CLOCK_FRACTION_BITS;

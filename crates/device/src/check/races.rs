@@ -5,6 +5,7 @@
 
 use aoclsim_protocol::check::AccessFlags;
 
+use super::Access;
 use super::shadow::Shadow;
 
 const SITE_BITS: u32 = 20;
@@ -31,6 +32,41 @@ struct Cell {
     read: Stamp,
 }
 
+/// The access that is being made.
+#[derive(Clone, Copy)]
+struct Now {
+    stamp: Stamp,
+    writes: bool,
+    phase_start: u64,
+    /// The segments from 1 to this one are those of other groups that share the memory.
+    other_groups: u64,
+}
+
+impl Now {
+    #[inline(always)]
+    fn is_unordered_with(self, old: Stamp) -> bool {
+        let then = old.segment();
+        then >= self.phase_start && then != self.stamp.segment() || then.wrapping_sub(1) < self.other_groups
+    }
+
+    /// Returns an access that races with this one, and whether it wrote.
+    #[inline(always)]
+    fn record(self, cell: &mut Cell) -> Option<(Stamp, bool)> {
+        let races = |old: Stamp| self.is_unordered_with(old) && !(self.stamp.is_atomic() && old.is_atomic());
+        let found = if self.writes && races(cell.read) {
+            Some((cell.read, false))
+        } else {
+            races(cell.write).then_some((cell.write, true))
+        };
+        // Of two accesses the one to keep is another item's, which can still race with this item.
+        let kept = if self.writes { &mut cell.write } else { &mut cell.read };
+        if !self.is_unordered_with(*kept) || kept.is_atomic() && !self.stamp.is_atomic() {
+            *kept = self.stamp;
+        }
+        found
+    }
+}
+
 /// The earlier access of a race.
 #[derive(Debug, Clone, Copy)]
 pub struct Rival {
@@ -45,6 +81,8 @@ pub struct Races {
     group_size: u64,
     /// The first segment of each group so far.
     group_starts: Vec<u64>,
+    /// The last of those.
+    group_start: u64,
     /// For each work-item of the running group, the first segment after the last barrier that it passed.
     phase_starts: Vec<u64>,
 }
@@ -52,12 +90,19 @@ pub struct Races {
 impl Races {
     pub fn new(group_size: u32) -> Self {
         let phase_starts = vec![0; group_size as usize];
-        Self { shadow: Shadow::default(), group_size: group_size.into(), group_starts: Vec::new(), phase_starts }
+        Self {
+            shadow: Shadow::default(),
+            group_size: group_size.into(),
+            group_starts: Vec::new(),
+            group_start: 1,
+            phase_starts,
+        }
     }
 
     pub fn start_group(&mut self) {
         let start = self.phase_starts.iter().max().unwrap_or(&0) + self.group_size;
         self.group_starts.push(start);
+        self.group_start = start;
         self.phase_starts.fill(start);
     }
 
@@ -66,43 +111,33 @@ impl Races {
     }
 
     /// Records an access, and returns one that races with it: a read in preference to a write.
-    #[inline]
-    pub fn access(
-        &mut self,
-        item: u32,
-        site: u32,
-        flags: AccessFlags,
-        local: bool,
-        address: usize,
-        bytes: usize,
-    ) -> Option<Rival> {
-        let (phase_start, group_start) = (self.phase_starts[item as usize], *self.group_starts.last()?);
-        let segment = phase_start + u64::from(item);
-        let unordered = |old: Stamp| match old.segment() {
-            then if then >= phase_start => then != segment,
-            then => !local && then < group_start && then != 0,
-        };
-        let writes = flags.contains(AccessFlags::WRITES);
+    #[inline(always)]
+    pub fn access(&mut self, access: &Access, local: bool) -> Option<Rival> {
+        let phase_start = self.phase_starts[access.item as usize];
         // A volatile read beside atomics is how OpenCL 1.2 spells an atomic load.
-        let atomic = flags.contains(AccessFlags::ATOMIC) || !writes && flags.contains(AccessFlags::VOLATILE);
-        let races = |old: Stamp| unordered(old) && !(atomic && old.is_atomic());
-        let now = Stamp(segment << SEGMENT_SHIFT | if atomic { ATOMIC } else { 0 } | u64::from(site) & (ATOMIC - 1));
+        let volatile_read = access.flags & (AccessFlags::VOLATILE | AccessFlags::WRITES) == AccessFlags::VOLATILE;
+        let atomic = if volatile_read || access.flags.contains(AccessFlags::ATOMIC) { ATOMIC } else { 0 };
+        let segment = phase_start + u64::from(access.item);
+        let now = Now {
+            stamp: Stamp(segment << SEGMENT_SHIFT | atomic | u64::from(access.site) & (ATOMIC - 1)),
+            writes: access.writes(),
+            phase_start,
+            other_groups: if local { 0 } else { self.group_start - 1 },
+        };
+        let found = match self.shadow.exact_cell(access.address, access.bytes as usize) {
+            Some(cell) => now.record(cell),
+            None => self.record_in_each(now, access),
+        };
+        found.map(|(stamp, wrote)| self.rival(stamp, wrote))
+    }
 
-        let (mut reader, mut writer) = (None, None);
-        self.shadow.visit(address, bytes, |cell| {
-            if races(cell.write) {
-                writer = Some(cell.write);
-            }
-            if writes && races(cell.read) {
-                reader = Some(cell.read);
-            }
-            // Of two accesses the one to keep is another item's, which can still race with this item.
-            let kept = if writes { &mut cell.write } else { &mut cell.read };
-            if !unordered(*kept) || kept.is_atomic() && !atomic {
-                *kept = now;
-            }
+    #[inline(never)]
+    fn record_in_each(&mut self, now: Now, access: &Access) -> Option<(Stamp, bool)> {
+        let mut found = None;
+        self.shadow.visit(access.address, access.bytes as usize, |cell| {
+            found = [found, now.record(cell)].into_iter().flatten().min_by_key(|&(_, wrote)| wrote);
         });
-        reader.map(|stamp| self.rival(stamp, false)).or_else(|| Some(self.rival(writer?, true)))
+        found
     }
 
     #[cold]

@@ -17,19 +17,36 @@ pub struct Shadow<T> {
     /// Indexes into `pages`, by page number.
     indexes: HashMap<usize, usize>,
     /// A direct-mapped cache of `indexes`.
-    recent: Vec<(usize, usize)>,
+    recent: Box<[(usize, usize); RECENT_PAGES]>,
 }
 
 impl<T> Default for Shadow<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), indexes: HashMap::new(), recent: vec![(usize::MAX, 0); RECENT_PAGES] }
+        Self { pages: Vec::new(), indexes: HashMap::new(), recent: Box::new([(usize::MAX, 0); RECENT_PAGES]) }
     }
 }
 
 impl<T: Copy + Default> Shadow<T> {
     /// Visits the cells that cover exactly these bytes.
-    #[inline]
-    pub fn visit(&mut self, mut address: usize, bytes: usize, mut visit: impl FnMut(&mut T)) {
+    #[inline(always)]
+    pub fn visit(&mut self, address: usize, bytes: usize, mut visit: impl FnMut(&mut T)) {
+        match self.exact_cell(address, bytes) {
+            Some(cell) => visit(cell),
+            None => self.visit_each(address, bytes, visit),
+        }
+    }
+
+    /// The usual case: a recent page, whose cells are the size of the access.
+    #[inline(always)]
+    pub fn exact_cell(&mut self, address: usize, bytes: usize) -> Option<&mut T> {
+        let (number, index) = self.recent[recent_slot(address >> PAGE_BITS)];
+        let page = self.pages.get_mut(index).filter(|_| number == address >> PAGE_BITS)?;
+        let exact = bytes == 1 << page.cell_bits && address & (bytes - 1) == 0;
+        page.cells.get_mut((address % PAGE_BYTES) >> page.cell_bits).filter(|_| exact)
+    }
+
+    #[inline(never)]
+    fn visit_each(&mut self, mut address: usize, bytes: usize, mut visit: impl FnMut(&mut T)) {
         let end = address + bytes;
         while address < end {
             let offset = address % PAGE_BYTES;
@@ -42,8 +59,7 @@ impl<T: Copy + Default> Shadow<T> {
 
     #[inline]
     fn page(&mut self, number: usize, cell_bits: u32) -> &mut Page<T> {
-        // Buffers are often a power of two apart, so the high bits take part.
-        let slot = (number ^ number >> 8 ^ number >> 16) % RECENT_PAGES;
+        let slot = recent_slot(number);
         if self.recent[slot].0 != number {
             self.recent[slot] = (number, self.find(number));
         }
@@ -63,6 +79,12 @@ impl<T: Copy + Default> Shadow<T> {
             self.pages.len() - 1
         })
     }
+}
+
+/// Buffers are often a power of two apart, so the high bits take part.
+#[inline(always)]
+fn recent_slot(page: usize) -> usize {
+    (page ^ page >> 8) % RECENT_PAGES
 }
 
 #[cfg(test)]

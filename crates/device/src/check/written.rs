@@ -1,19 +1,34 @@
 //! Which bytes of global memory have been written.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::compute::Mapping;
 
 /// One bit for each byte of a window, committed as it is used. Only one thread uses it at a time.
+#[derive(Clone)]
 pub(crate) struct Written {
-    bits: Mapping,
+    bits: Arc<Mapping>,
     len: u64,
 }
 
 impl Written {
     pub fn new(len: u64) -> io::Result<Self> {
-        Ok(Self { bits: Mapping::new(len.div_ceil(64) as usize * 8, 0)?, len })
+        Ok(Self { bits: Arc::new(Mapping::new(len.div_ceil(64) as usize * 8, 0)?), len })
+    }
+
+    /// How many bytes of a range have been written before the first that has not.
+    pub fn prefix(&self, offset: u64, len: u64) -> u64 {
+        let mut count = 0;
+        for (word, mask) in self.words(offset, len) {
+            let run = ((word.load(Ordering::Relaxed) & mask) >> mask.trailing_zeros()).trailing_ones();
+            count += u64::from(run);
+            if run < mask.count_ones() {
+                break;
+            }
+        }
+        count
     }
 
     #[inline]
@@ -73,6 +88,7 @@ mod tests {
         written.copy(501, &written, 0, 300);
         let copied: Vec<u64> = (500..1000).filter(|&at| written.all(at, 1)).collect();
         assert_eq!(copied, (504..571).chain(573..704).collect::<Vec<_>>());
+        assert_eq!([3, 72, 70].map(|offset| written.prefix(offset, 500)), [67, 131, 0]);
         assert!(written.any(60, 20) && !written.all(60, 20) && !written.any(900, 500));
     }
 }

@@ -64,7 +64,8 @@ pub(crate) enum Halt {
     /// An earlier group has failed, and its fault is the launch's.
     Superseded,
     NoMemory(std::io::Error),
-    Rust(FaultKind, String),
+    /// The text follows the kernel's name.
+    Other(FaultKind, String),
 }
 
 impl Halt {
@@ -89,7 +90,7 @@ impl Halt {
             Self::NoMemory(error) => {
                 (FaultKind::Refused, format!("cannot have its local and private memory mapped: {error}"))
             }
-            Self::Rust(kind, what) => (kind, what),
+            Self::Other(kind, what) => (kind, what),
         };
         Fault::new(kind, format!("{subject} {what}"))
     }

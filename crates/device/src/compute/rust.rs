@@ -205,10 +205,10 @@ impl Frame<'_> {
         unsafe { self.group.local.write_bytes(0, self.group.job.known_local_bytes) };
         std::panic::catch_unwind(AssertUnwindSafe(|| (self.kernel.body)(&self.group))).map_err(|payload| {
             if let Some(BadAccess(what)) = payload.downcast_ref() {
-                return Halt::Rust(FaultKind::Memory, what.clone());
+                return Halt::Other(FaultKind::Memory, what.clone());
             }
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            Halt::Rust(FaultKind::Panic, format!("panicked: {}", text.unwrap_or("no message")))
+            Halt::Other(FaultKind::Panic, format!("panicked: {}", text.unwrap_or("no message")))
         })?;
         for (total, count) in self.counts.iter_mut().zip(&self.group.counts) {
             *total = count.take();

@@ -139,6 +139,7 @@ static SERVICES: Services = Services {
     channel_try_write: channels::services::try_write,
     spin: channels::services::spin,
     check_access: check::services::access,
+    check_trusted: check::services::trusted,
     check_barrier: check::services::barrier,
     check_loop: check::services::enter_loop,
     check_carried: check::services::carried,
