@@ -61,7 +61,8 @@ fn the_wait_is_followed_through_autorun_kernels() {
         .run("blank out 2; run ask out 1 2; finish")
         .exits(1)
         .says(&format!("autorun kernel `relay[0]` waits at {} to read channel `stages[0]`", kernels.at("relay waits")))
-        .says("2 more of its copies");
+        .says("`stages[3]` (holds 0 of 1; 1 written, 1 read): its writer `relay` is waiting too\n")
+        .says("its writer `ask` is waiting too (2 more of its copies");
 }
 
 #[test]

@@ -82,7 +82,7 @@ impl Part {
         let (verb, partner) = if end.side == Side::Read { ("read", "writer") } else { ("write", "reader") };
         let passed = format!("{} written, {} read", fifo.count(Side::Write), fifo.count(Side::Read));
         let level = format!("holds {} of {}; {passed}", fifo.fill(), fifo.capacity());
-        let others = link.kernels(end.side.other());
+        let others = self.users(end.fifo, end.side.other());
         let (level, why) = match self.outside_of(end.fifo) {
             Some(Outside::Host(_)) => (level, format!("its {partner} is the host")),
             Some(Outside::File(port)) => {

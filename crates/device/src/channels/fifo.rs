@@ -33,6 +33,8 @@ pub struct End {
     /// An end serves one call in each cycle.
     pub free_at: u64,
     pub stall_cycles: u64,
+    /// The kernel that last passed an item here.
+    pub user: Option<u32>,
     /// Tasks to wake when this end can go on.
     pub waiters: Vec<u32>,
 }
@@ -106,6 +108,10 @@ impl Fifo {
     #[inline(always)]
     pub fn end(&mut self, side: Side) -> &mut End {
         &mut self.ends[side as usize]
+    }
+
+    pub fn user(&self, side: Side) -> Option<usize> {
+        self.ends[side as usize].user.map(|kernel| kernel as usize)
     }
 
     /// The cycle from which there is an item to read or a slot to write, unless the other end has yet to decide it.

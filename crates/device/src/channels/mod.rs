@@ -251,9 +251,9 @@ impl Network {
             for fifo in 0..part.links.len() {
                 let Some(activity) = part.fabric_mut().fifos[fifo].take_activity() else { continue };
                 let link = &part.links[fifo];
-                let names = |side| {
-                    let names = link.kernels(side).iter().map(|&kernel| program.design.kernels[kernel].name.as_str());
-                    names.collect::<Vec<_>>().join(", ")
+                let name = |side| match *part.users(fifo as u32, side) {
+                    [kernel] => program.design.kernels[kernel].name.clone(),
+                    _ => String::new(),
                 };
                 let sample =
                     |&(cycle, items): &(u64, u64)| aoclsim_trace::Fill { ns: clock.ns(cycle), items: items as u32 };
@@ -262,8 +262,8 @@ impl Network {
                     name: link.name.clone(),
                     depth: link.depth,
                     item_bytes: link.item_bytes,
-                    writer: names(Side::Write),
-                    reader: names(Side::Read),
+                    writer: name(Side::Write),
+                    reader: name(Side::Read),
                     start_ns: clock.ns(first_cycle.min(activity.last_cycle)),
                     end_ns: clock.ns(activity.last_cycle),
                     items: activity.items,

@@ -112,6 +112,13 @@ impl Part {
         self.outside.iter().find(|(each, _)| *each == fifo).map(|(_, outside)| outside)
     }
 
+    /// The kernel at one side of a channel, or all that could be if nothing has shown which.
+    pub fn users(&self, fifo: u32, side: Side) -> Vec<usize> {
+        let link = &self.links[fifo as usize];
+        let known = self.fabric().fifos[fifo as usize].user(side).or(link.named_by[side as usize]);
+        known.map_or_else(|| link.kernels(side).to_vec(), |kernel| vec![kernel])
+    }
+
     /// The tasks, with their states.
     pub fn running(&self) -> impl Iterator<Item = (&Task, State)> {
         self.tasks.iter().enumerate().filter_map(|(slot, task)| Some((task.as_ref()?, self.fabric().state(slot))))

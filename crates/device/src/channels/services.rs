@@ -14,6 +14,7 @@ use crate::compute::services::Activation;
 pub struct Port {
     pub(super) fabric: *mut Fabric,
     pub(super) task: u32,
+    pub(super) kernel: u32,
     /// For each site, the cycles from an iteration's issue to the call.
     pub(super) stages: Vec<u32>,
     pub(super) stall_cycles: u64,
@@ -130,6 +131,7 @@ impl Caller {
         }
         port.latest = port.latest.max(cycle);
         port.spin.moved += 1;
+        fifo.end(side).user = Some(port.kernel);
         let slot = fifo.pass(side, cycle);
         let (from, to) = if side == Side::Read { (slot.as_mut_ptr(), item) } else { (item, slot.as_mut_ptr()) };
         // SAFETY: both hold an item.

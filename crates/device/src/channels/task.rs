@@ -72,6 +72,7 @@ impl Task {
         activation.port = Some(Port {
             fabric: seat.fabric,
             task: seat.slot,
+            kernel: job.index as u32,
             stages: seat.stages,
             stall_cycles: 0,
             latest: seat.start_cycle,

@@ -22,6 +22,8 @@ pub struct Link {
     pub item_bytes: u32,
     /// The kernels that may use each side.
     pub kernels: [Vec<usize>; 2],
+    /// Of those, one whose source names this very element.
+    pub named_by: [Option<usize>; 2],
     pub io: Option<String>,
 }
 
@@ -102,8 +104,8 @@ fn links(design: &Design) -> Result<Vec<Link>, LoadError> {
                 noun: "channel",
                 depth: channel.depth,
                 item_bytes: channel.item_bytes,
-                kernels: Default::default(),
                 io: channel.io.clone(),
+                ..Link::default()
             };
         }
     }
@@ -116,7 +118,9 @@ fn links(design: &Design) -> Result<Vec<Link>, LoadError> {
     for (index, kernel) in design.kernels.iter().enumerate() {
         for call in &kernel.channel_uses {
             for number in numbers(design, call) {
-                let kernels = &mut links[number].kernels[Side::of(call.writes) as usize];
+                let (link, side) = (&mut links[number], Side::of(call.writes) as usize);
+                link.named_by[side] = link.named_by[side].or(call.element.map(|_| index));
+                let kernels = &mut link.kernels[side];
                 if kernels.last() != Some(&index) {
                     kernels.push(index);
                 }
