@@ -58,6 +58,19 @@ kernel void relations(global int *failed)
     SAME(shuffle2(V(char2, 1, 2), (char2)(3, 4), V(uchar4, 3, 0, 6, 1)), (char4)(4, 1, 3, 2));
 }
 
+// A kernel may have the name of a function of the C library, even of one that its own code calls.
+kernel void tan(global int *failed)
+{
+    CHECK(fabs(native_tan(V(float, 0x1p30f)) + 0.7845f) < 1e-3f);
+}
+
+kernel void memset(global int *failed)
+{
+    int zeros[500] = {0};
+    zeros[ZERO] = 1;
+    CHECK(zeros[ZERO + 400] == 0);
+}
+
 constant short table[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
 kernel void vectors_in_memory(global int *failed)

@@ -45,7 +45,8 @@ __attribute__((max_global_work_dim(0))) kernel void consumer(global int *failed)
     write_channel_altera(returned, __fpga_reg(total));
 }
 
-channel uint requests[2], replies[2];
+typedef channel uint link;
+link requests[2], replies[2] __attribute__((depth(1)));
 
 __attribute__((autorun, max_global_work_dim(0), num_compute_units(2))) kernel void server()
 {

@@ -17,7 +17,7 @@ fn checks(name: &str, options: &str, kernels: usize) -> Outcome {
 
 #[test]
 fn built_in_functions() {
-    checks("builtins", "", 8);
+    checks("builtins", "", 10);
 }
 
 #[test]

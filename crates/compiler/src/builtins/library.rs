@@ -47,7 +47,8 @@ pub(super) fn define<'a>(call: &Call<'a>) -> Option<Expr<'a>> {
 /// Calls the C library's double-precision function on scalars.
 pub(super) fn call_libm<'a>(name: &str, scalars: &[Expr<'a>]) -> Expr<'a> {
     let values: Vec<Value> = scalars.iter().map(|scalar| scalar.resize(64).value).collect();
-    scalars[0].with(call_pure(scalars[0].builder, name, Type::double(), &values))
+    // LLVM drops the first character from the symbol, and until then a kernel may have the same name.
+    scalars[0].with(call_pure(scalars[0].builder, &format!("\x01{name}"), Type::double(), &values))
 }
 
 fn call_libclc<'a>(name: &str, scalars: &[Expr<'a>]) -> Expr<'a> {

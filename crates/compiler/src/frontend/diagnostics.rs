@@ -1,5 +1,7 @@
 //! Makes clang's messages about the rewritten program quote the lines that the user wrote.
 
+use std::collections::HashMap;
+
 use aoclsim_toolchain::Input;
 
 use super::dialect::lexer::spans;
@@ -18,6 +20,7 @@ pub fn with_original_lines(messages: &str, input: &Input) -> String {
     let messages = without_summary(messages);
     let lines: Vec<&str> = messages.lines().collect();
     let mut text = String::new();
+    let mut files = HashMap::new();
     let mut rest = lines.as_slice();
     while let [first, following @ ..] = rest {
         let quoted = match following {
@@ -28,8 +31,11 @@ pub fn with_original_lines(messages: &str, input: &Input) -> String {
         match Message::parse(first) {
             // The user has never seen the prelude.
             Some(message) if message.file == "<built-in>" && message.text.starts_with("note") => {}
-            Some(message) if let Some(original) = original_line(input, &message) => {
-                text += &message.requote(quoted.unwrap_or_default(), &original);
+            Some(message)
+                if let lines = files.entry(message.file).or_insert_with(|| lines_of(input, message.file))
+                    && let Some(original) = lines.get(message.line.wrapping_sub(1)) =>
+            {
+                text += &message.requote(quoted.unwrap_or_default(), original);
             }
             _ => text.extend(rest[..taken].iter().flat_map(|line| [line, "\n"])),
         }
@@ -69,10 +75,9 @@ fn is_caret_line(line: &str) -> bool {
     line.contains('^') && line.chars().all(|character| matches!(character, ' ' | '^' | '~'))
 }
 
-fn original_line(input: &Input, message: &Message) -> Option<String> {
-    let file = input.read(message.file).ok()?;
-    let text = String::from_utf8_lossy(&file.contents);
-    text.trim_start_matches('\u{feff}').lines().nth(message.line.checked_sub(1)?).map(str::to_owned)
+fn lines_of(input: &Input, path: &str) -> Vec<String> {
+    let contents = input.read(path).map(|file| file.contents).unwrap_or_default();
+    String::from_utf8_lossy(&contents).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
 }
 
 /// Finds in `original` the token that is at `offset` in `rewritten`, or the end of the token that ends there. Equal

@@ -44,7 +44,7 @@ pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> 
     let annotations = Annotations::take(&module, log);
     retarget::to_host(&module)?;
     let kernels = kernels::find(&module);
-    vet::kernels(&kernels)?;
+    vet::program(&module, &kernels)?;
 
     let mut design = Design::default();
     for &kernel in &kernels {

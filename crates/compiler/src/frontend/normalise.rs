@@ -32,8 +32,10 @@ pub fn inline(module: &Module, kernels: &[Value], library: &[LibraryFunction]) -
             }
         }
     }
-    let is_variable = |global: &Value| !global.is_declaration() && !global.name().starts_with("llvm.");
-    module.globals().into_iter().filter(is_variable).for_each(Value::make_internal);
+    // Nothing outside the kernels can use a symbol, whatever `__attribute__((used))` says.
+    for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
+        if global.name().starts_with("llvm.") { global.delete() } else { global.make_internal() }
+    }
 
     // A C model's own calls are inlined first, so that all its instructions can be marked.
     let models = || library.iter().filter_map(|function| Some((module.function(&function.name)?, function)));

@@ -173,7 +173,7 @@ fn a_good_build_says_only_what_it_ignores_and_that_once() {
     }";
     let expected = "test.cl:2: note: '#pragma unroll' is ignored: no loop follows it
 test.cl:4: note: '#pragma HLS' is ignored
-test.cl:1: note: attribute 'local_mem_size' does not affect the simulation
+test.cl:1: note: attribute 'local_mem_size' is accepted, but does not affect the simulation
 test.cl:6: note: attribute 'autorun' has no effect here
 test.cl:6: note: attribute 'register' has no effect here
 ";
@@ -202,6 +202,8 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
             "printf(\"%s\", __OPENCL_VERSION__);",
             "needs a string literal, but value 1 is the integer 120; print it with %d",
         ),
+        ("__asm__(\".text\");", "", "error: assembly, constructors and destructors"),
+        ("__attribute__((constructor)) void early(void) {}", "", "error: assembly, constructors and destructors"),
         ("", "printf(\"%d %d\", 1);", "test.cl:2: error: the format of printf needs 2 values, but has 1"),
         (
             "channel long c[2];",

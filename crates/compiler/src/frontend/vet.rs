@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::builtins;
-use crate::ir::{Opcode, Value, llvm};
+use crate::ir::{Module, Opcode, Value, llvm};
 use crate::log::{Error, Result};
 
 /// Instructions in one kernel once every call is inlined, before any is optimised away.
@@ -12,7 +12,13 @@ const MAX_INSTRUCTIONS: u64 = 4_000_000;
 /// Calls inside one another.
 const MAX_CALL_DEPTH: usize = 500;
 
-pub fn kernels(kernels: &[Value]) -> Result<()> {
+pub fn program(module: &Module, kernels: &[Value]) -> Result<()> {
+    let mut assembly_bytes = 0;
+    llvm!(core::LLVMGetModuleInlineAsm(module.0, &mut assembly_bytes));
+    if assembly_bytes > 0 || ["llvm.global_ctors", "llvm.global_dtors"].iter().any(|list| module.global(list).is_some())
+    {
+        return Err(Error::new("assembly, constructors and destructors cannot be built for an FPGA"));
+    }
     let mut walk = Walk::default();
     for &kernel in kernels {
         if walk.inlined_size(kernel)? > MAX_INSTRUCTIONS {

@@ -68,7 +68,7 @@ pub fn rewrite(tokens: &mut Tokens, log: &mut Log) {
                     tokens.replace(item.start + 1, if tokens.text(item.start + 2) == ")" { "" } else { ", " });
                 }
             } else if IGNORED.contains(&name) {
-                let note = format!("attribute '{name}' does not affect the simulation");
+                let note = format!("attribute '{name}' is accepted, but does not affect the simulation");
                 log.note_once(&position(tokens.0[item.start].place), &note);
                 tokens.remove(item);
             } else if name == "ap_int" {

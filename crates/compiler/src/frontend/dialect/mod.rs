@@ -25,8 +25,9 @@ pub const VENDOR_EXTENSIONS: &[&str] = &[
     "cl_intel_fpga_host_pipe",
 ];
 
-/// Built-in functions that choose a kind of load/store unit.
-const ACCESS_CONTROLS: &[&str] = &[
+/// Built-in functions that choose a kind of load/store unit, or place a register.
+const HARDWARE_CONTROLS: &[&str] = &[
+    "__fpga_reg",
     "__pipelined_load",
     "__prefetching_load",
     "__burst_coalesced_load",
@@ -42,9 +43,9 @@ pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
     attributes::rewrite(&mut tokens, log);
     types::rewrite_integers(&mut tokens);
     let declared = types::rewrite_connections(&mut tokens);
-    scopes::rewrite(&mut tokens);
-    for token in tokens.0.iter().filter(|token| ACCESS_CONTROLS.contains(&token.text)) {
-        log.note_once(&position(token.place), &format!("'{}' is modelled as an ordinary access", token.text));
+    scopes::rewrite(&mut tokens, !preprocessed.contains("#define __OPENCL_C_VERSION__ 1"));
+    for token in tokens.0.iter().filter(|token| HARDWARE_CONTROLS.contains(&token.text)) {
+        log.note_once(&position(token.place), &format!("'{}' is accepted, but does not change the timing", token.text));
     }
 
     let mut text = String::from("# 1 \"<built-in>\" 3\n");

@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::lexer::Tokens;
 use super::types::declared_name;
 
-pub fn rewrite(tokens: &mut Tokens) {
+/// From OpenCL C 2.0 on, any function `has_statics`, and those are left as they are.
+pub fn rewrite(tokens: &mut Tokens, has_statics: bool) {
     let (mut braces, mut parentheses) = (0u32, 0u32);
     let mut in_kernel = false;
     let mut statement = 0;
@@ -17,9 +18,12 @@ pub fn rewrite(tokens: &mut Tokens) {
             ")" => parentheses = parentheses.saturating_sub(1),
             "kernel" | "__kernel" if braces == 0 => in_kernel = true,
             "local" | "__local" if misplaced => local(tokens, statement, at),
-            "constant" | "__constant" if misplaced && variables(tokens, statement).is_some() => {
-                let is_static = tokens.previous(at) == "static";
-                tokens.remove(at - usize::from(is_static)..at);
+            "constant" | "__constant" if misplaced && let Some(mut declaration) = variables(tokens, statement) => {
+                match declaration.find(|&word| tokens.text(word) == "static") {
+                    Some(_) if has_statics => continue,
+                    Some(keyword) => tokens.replace(keyword, ""),
+                    None => {}
+                }
                 tokens.replace(at, "const");
             }
             mark @ ("{" | "}" | ";") => {

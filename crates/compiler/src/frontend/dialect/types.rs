@@ -3,7 +3,7 @@
 //! A channel of `T` becomes a constant array of one `T`. Its name then decays to a pointer, which can be passed to a
 //! function and tells the item's type.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::lexer::{Tokens, is_identifier};
@@ -34,7 +34,8 @@ pub fn rewrite_integers(tokens: &mut Tokens) {
 pub fn rewrite_connections(tokens: &mut Tokens) -> Declared {
     let mut declared = Declared::default();
     let mut channels = HashSet::new();
-    let mut type_names = HashSet::new();
+    // The names of types, and whether each is a channel.
+    let mut type_names = HashMap::new();
     // For each open bracket, the token that starts its current item.
     let mut items = vec![0];
     for at in 0..tokens.end() {
@@ -44,20 +45,24 @@ pub fn rewrite_connections(tokens: &mut Tokens) -> Declared {
             ")" | "]" | "}" if items.len() > 1 => drop(items.pop()),
             "," | ";" => *items.last_mut().expect("the outermost level stays") = at + 1,
             "typedef" => {
-                let end = tokens.find(at, &[";"]);
-                type_names.extend(
-                    tokens
-                        .items(at..end)
-                        .into_iter()
-                        .filter_map(|item| declared_name(tokens, item))
-                        .map(|name| tokens.text(name)),
-                );
+                let declarators = tokens.items(at..tokens.find(at, &[";"]));
+                let names = declarators.into_iter().filter_map(|item| declared_name(tokens, item));
+                let is_channel = tokens.text(at + 1) == "channel" && !type_names.contains_key("channel");
+                type_names.extend(names.map(|name| (tokens.text(name), is_channel)));
+            }
+            _ if items.len() == 1 && type_names.get(word) == Some(&true) && precedes_name(tokens, at) => {
+                define_channels(tokens, at, &mut channels);
             }
             // Only as a keyword can either word be followed by a type, so both stay usable as names.
-            "channel" | "pipe" if precedes_type(tokens, at) && !type_names.contains(word) => {
+            "channel" | "pipe" if precedes_name(tokens, at) && !type_names.contains_key(word) => {
                 match (word, items.as_slice()) {
-                    ("channel", [_]) => channel(tokens, at, &mut channels),
-                    ("channel", [_, _]) => channel_parameter(tokens, at),
+                    ("channel", [_]) => {
+                        channel_type(tokens, at, tokens.find(at, &[";"]));
+                        if tokens.previous(at) != "typedef" {
+                            define_channels(tokens, at, &mut channels);
+                        }
+                    }
+                    ("channel", [_, _]) => channel_type(tokens, at, tokens.find(at, &[","])),
                     ("pipe", &[_, start]) => pipe_parameter(tokens, start, at),
                     _ => continue,
                 }
@@ -70,7 +75,7 @@ pub fn rewrite_connections(tokens: &mut Tokens) -> Declared {
     declared
 }
 
-fn precedes_type(tokens: &Tokens, at: usize) -> bool {
+fn precedes_name(tokens: &Tokens, at: usize) -> bool {
     is_identifier(tokens.text(tokens.skip_attributes(at + 1)))
         && !matches!(tokens.previous(at), "struct" | "union" | "enum")
 }
@@ -81,39 +86,32 @@ pub fn declared_name(tokens: &Tokens, declarator: Range<usize>) -> Option<usize>
     outline.into_iter().take_while(|&at| tokens.text(at) != "=").filter(|&at| is_identifier(tokens.text(at))).last()
 }
 
-fn channel<'a>(tokens: &mut Tokens<'a>, at: usize, defined: &mut HashSet<&'a str>) {
-    let declarators = tokens.items(at + 1..tokens.find(at, &[";"]));
-    let is_extern = tokens.previous(at) == "extern";
-    let names: Vec<&str> = declarators
-        .iter()
-        .filter_map(|item| declared_name(tokens, item.clone()))
-        .map(|name| tokens.text(name))
-        .collect();
-    // C lets a variable without an initialiser be declared again, as a header without a guard does.
-    let repeated = names.iter().all(|name| defined.contains(name));
-    let storage = if repeated && !is_extern { "extern " } else { "" };
-    // Weak, so that the units of a program share a channel that each of them declares.
-    let linkage = if tokens.previous(at) == "static" { "unused" } else { "weak" };
-    tokens.replace(at, format!("{storage}__attribute__(({linkage}, annotate(\"aocl.channel\"))) __constant"));
-    if !is_extern {
-        defined.extend(names);
-    }
-    for declarator in declarators {
-        make_array(tokens, declarator.clone());
-        if !repeated && !is_extern {
-            tokens.insert_before(declarator.end, " = {}");
+/// `channel T name`, up to `end`, becomes `__constant T name[1]`.
+fn channel_type(tokens: &mut Tokens, at: usize, end: usize) {
+    tokens.replace(at, "__constant");
+    for declarator in tokens.items(at + 1..end) {
+        if let Some(&last) = tokens.outline(declarator).last() {
+            tokens.insert_after(last, "[1]");
         }
     }
 }
 
-fn channel_parameter(tokens: &mut Tokens, at: usize) {
-    tokens.replace(at, "__constant");
-    make_array(tokens, at + 1..tokens.find(at, &[","]));
-}
-
-fn make_array(tokens: &mut Tokens, declarator: Range<usize>) {
-    if let Some(&last) = tokens.outline(declarator).last() {
-        tokens.insert_after(last, "[1]");
+/// Marks the variables whose type starts at `at` as channels, and gives them the initialiser that constants need.
+fn define_channels<'a>(tokens: &mut Tokens<'a>, at: usize, defined: &mut HashSet<&'a str>) {
+    let declarators = tokens.items(at + 1..tokens.find(at, &[";"]));
+    let names = declarators.iter().filter_map(|item| declared_name(tokens, item.clone()));
+    let names: Vec<&str> = names.map(|name| tokens.text(name)).collect();
+    match tokens.previous(at) {
+        "extern" | "typedef" => {}
+        // C lets a variable without an initialiser be declared again, as a header without a guard does.
+        _ if names.iter().all(|name| defined.contains(name)) => tokens.insert_before(at, "extern "),
+        storage => {
+            // Weak, so that the units of a program share a channel that each of them declares.
+            tokens.insert_before(at, if storage == "static" { "" } else { "__attribute__((weak)) " });
+            tokens.insert_before(at, "__attribute__((annotate(\"aocl.channel\"))) ");
+            defined.extend(names);
+            declarators.into_iter().for_each(|declarator| tokens.insert_before(declarator.end, " = {}"));
+        }
     }
 }
 
