@@ -33,6 +33,8 @@ struct Cli {
 
 fn main() -> ExitCode {
     aoclsim_settings::init_logging();
+    // SAFETY: the call takes no pointer. If our parent ignored the signal, we could not learn how a child ended.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let args: Vec<PathBuf> = std::env::args_os().map(PathBuf::from).collect();
     // The vendor's options follow no rule that clap knows, so it never sees them.
     let tool =

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Once;
 
+use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
@@ -12,7 +13,10 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::vars;
 
-/// Sends log events to stderr, filtered by `AOCLSIM_LOG`. By default only errors appear.
+/// The target of the few warnings that users must see by default: `warn!(target: NOTICE, …)`.
+pub const NOTICE: &str = "aoclsim_notice";
+
+/// Sends log events to stderr, filtered by `AOCLSIM_LOG`. By default only errors and notices appear.
 ///
 /// Cheap to call again. A subscriber that the program has already installed stays in place.
 pub fn init_logging() {
@@ -36,14 +40,15 @@ pub fn init_logging() {
 fn parse_filter(text: &str) -> Option<Targets> {
     let mut filter = Targets::new().with_default(Level::ERROR);
     for directive in text.split(',').map(str::trim).filter(|directive| !directive.is_empty()) {
-        let level = |name: &str| name.parse::<tracing::level_filters::LevelFilter>().ok();
+        let level = |name: &str| name.parse::<LevelFilter>().ok();
         filter = match directive.split_once('=') {
             Some((target, name)) if target.starts_with("aoclsim") => filter.with_target(target, level(name)?),
             Some((target, name)) => filter.with_target(format!("aoclsim_{target}"), level(name)?),
             None => filter.with_default(level(directive)?),
         };
     }
-    Some(filter)
+    let only_errors = filter.default_level() == Some(LevelFilter::ERROR);
+    Some(if only_errors { filter.with_target(NOTICE, Level::WARN) } else { filter })
 }
 
 struct Line;
@@ -76,6 +81,12 @@ mod tests {
         assert!(filter.would_enable("aoclsim_mmd::link", &Level::DEBUG));
         assert!(filter.would_enable("aoclsim_device", &Level::ERROR));
         assert!(!filter.would_enable("aoclsim_device", &Level::WARN));
+    }
+
+    #[test]
+    fn notices_appear_unless_logging_is_off() {
+        let shown = |text| parse_filter(text).unwrap().would_enable(NOTICE, &Level::WARN);
+        assert_eq!(["", "debug", "off"].map(shown), [true, true, false]);
     }
 
     #[test]

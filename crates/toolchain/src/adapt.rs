@@ -3,7 +3,7 @@
 use aoclsim_aocx::design::Design;
 use aoclsim_aocx::{Build, Image, NativeObject, Recipe, Stage};
 use aoclsim_protocol::native::{ABI_VERSION, Footprint};
-use aoclsim_settings::RELEASE;
+use aoclsim_settings::{NOTICE, RELEASE};
 use aoclsim_timing::Board;
 
 use crate::{Error, Toolchain, board_hash, cpu};
@@ -57,6 +57,22 @@ impl Toolchain {
                 Ok(image)
             }
         }
+    }
+
+    /// As [`Toolchain::adapt`], for a board that the user did not choose and that is too far in use to become the
+    /// image's. An image for another built-in board is then rebuilt for this one, with a warning.
+    pub fn adapt_to_default(&self, image: Image, board: &Board) -> Result<Image, Error> {
+        let intended = &image.recipe.board;
+        if self.retarget || board.answers_to(intended) || Board::named(intended).is_none() {
+            return self.adapt(image, board);
+        }
+        tracing::warn!(
+            target: NOTICE,
+            "this image was built for {intended}, but the host is already using {}, so it is rebuilt and timed for \
+             that; to time it as built, run with `--board {intended}`",
+            board.name
+        );
+        Self { retarget: true, ..self.clone() }.adapt(image, board)
     }
 
     /// Adapts the image, and picks its best code.

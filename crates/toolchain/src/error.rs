@@ -1,3 +1,5 @@
+use aoclsim_timing::Board;
+
 use crate::OptionError;
 
 /// Why a program could not be built, or an image cannot run here.
@@ -18,7 +20,9 @@ pub enum Error {
     CompilerDied(String),
     #[error(
         "this image was built for the board {image}, but the board here is {board}; rebuild it with \
-         `aoclsim compile --board {board}`, run with `--board {image}`, or add `--retarget` to rebuild it as it loads"
+         `aoclsim compile --board {}`, run with `--board {}`, or add `--retarget` to rebuild it as it loads",
+        board_argument(.board),
+        board_argument(.image)
     )]
     WrongBoard { image: String, board: String },
     #[error("this is a compiled object or library, not a linked image; link it with clLinkProgram or `aoc FILE.aoco`")]
@@ -27,4 +31,9 @@ pub enum Error {
     Rebuild { reason: &'static str, cause: Box<Error> },
     #[error("cannot use the library {name}: {cause}")]
     Library { name: String, cause: String },
+}
+
+/// What to give `--board` for the board of this name.
+fn board_argument(name: &str) -> &str {
+    if Board::named(name).is_some() { name } else { "ITS_BOARD_FILE" }
 }

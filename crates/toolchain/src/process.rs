@@ -14,8 +14,13 @@ const COULD_NOT_START: i32 = 127;
 
 /// The body of the compiler's `main`.
 pub fn serve(compile: impl FnOnce(&Request) -> Response) -> ExitCode {
-    // SAFETY: the call takes no pointers. The parent's thread waits for us, so it ends only if the parent dies.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM) };
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        // The parent's thread waits for us, so it ends only if the parent dies.
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        // A host may ignore this signal, and we would inherit that and never learn how clang ended.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+    }
     let answer = || -> io::Result<()> {
         if io::IsTerminal::is_terminal(&io::stdin()) || std::env::args_os().len() > 1 {
             return Err(io::Error::other("this program is started by aoclsim; use `aoclsim compile`"));

@@ -119,6 +119,7 @@ fn an_image_is_rebuilt_from_its_own_files_when_it_must_be() {
     let other_board = Board::named("de5net_a7").unwrap();
     let refusal = bench.toolchain(&[]).adapt(image.clone(), &other_board).unwrap_err().to_string();
     assert!(refusal.contains("aoclsim compile --board de5net_a7"), "{refusal}");
+    assert_eq!(bench.toolchain(&[]).adapt_to_default(image.clone(), &other_board).unwrap().recipe.board, "de5net_a7");
     let moved = bench.toolchain(&[(vars::RETARGET, "1")]).adapt(image, &other_board).unwrap();
     assert_eq!(moved.recipe.board, "de5net_a7");
 }
@@ -129,6 +130,13 @@ fn a_killed_compiler_is_reported_and_nothing_is_cached() {
     let message = bench.build(&bench.toolchain(&[])).unwrap_err().to_string();
     assert_eq!(message, "the kernel compiler was killed, perhaps for want of memory");
     assert!(!bench.0.path("cache").exists());
+}
+
+#[test]
+fn the_compiler_works_for_a_host_that_ignores_its_children() {
+    let bench = Bench::running(&format!("exec env --ignore-signal=CHLD '{}'", built("aoclsim-compiler").display()));
+    bench.header("first", "one");
+    assert_eq!(kernel(&bench.build(&bench.toolchain(&[])).unwrap()), "one");
 }
 
 #[test]

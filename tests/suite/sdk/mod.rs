@@ -108,7 +108,7 @@ fn several_sources_share_their_channels() {
     project.0.write("a/first.cl", "#pragma OPENCL EXTENSION cl_intel_channels : enable\nchannel int c;\nkernel void put() { write_channel_intel(c, 1); }");
     project.0.write("second.cl", "kernel void take(global int *x) { *x = read_channel_intel(c); }");
     project.sh("aoc -march=emulator a/first.cl second.cl").success();
-    assert_eq!(project.image("first.aocx").build.unwrap().design.kernels.len(), 2);
+    assert_eq!(project.image("second.aocx").build.unwrap().design.kernels.len(), 2);
 }
 
 #[test]
@@ -147,6 +147,10 @@ fn an_rtl_library_runs_its_c_model_with_its_latency() {
     assert_eq!(project.prints("./host uses.aocx"), "2 4 8 16");
     let ii = project.image("uses.aocx").build.unwrap().design.kernels[0].model.loops[0].ii;
     assert!((37..=40).contains(&ii), "the loop waits {ii} cycles for the function");
+
+    project.0.write("helper.cl", "int twice(int x) { return x + x + 1; }");
+    project.sh("aoc -c -shared helper.cl; aocl library create -o c.aoclib helper.aoco; aoc uses.cl -l c").success();
+    assert_eq!(project.prints("./host uses.aocx"), "3 7 15 31");
 
     project.0.write("deep.xml", "<a>".repeat(200_000));
     project.sh("aoc -c deep.xml").exits(2).says("limit");

@@ -9,7 +9,7 @@ use aoclsim_settings::{RELEASE, vars};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Options, SDK_VERSION, Toolchain};
 
-use super::{library, reports};
+use super::{Sdk, library, reports};
 use crate::commands::compile::{
     default_output, finish, load_board, read_image, read_sources, refuse_to_overwrite, settings, write,
 };
@@ -23,7 +23,7 @@ Usage: aoc [OPTION...] FILE.cl...    build an .aocx image; several sources are c
        aoc -c FILE.xml               package the C model of an RTL function
 
 Options take one dash or two, and a value after `=` or a space.
-  -o FILE                      the output [default: the first input's name, in this directory]
+  -o FILE                      the output [default: the last input's name, in this directory]
   -c, -rtl                     stop at an .aoco or an .aocr
   -board=NAME                  a board that -list-boards shows, or a file that describes one
   -board-package=DIR           seek the board in DIR/hardware/NAME/board_spec.xml too
@@ -56,6 +56,9 @@ struct Invocation {
 }
 
 pub fn run(args: &[String]) -> Outcome {
+    if args.is_empty() {
+        return print(HELP);
+    }
     let mut call = Invocation::default();
     let mut words = args.iter().map(String::as_str);
     while let Some(word) = words.next() {
@@ -67,7 +70,11 @@ pub fn run(args: &[String]) -> Outcome {
             "h" | "help" => return print(HELP),
             "V" | "version" => return print(version()),
             "list-boards" => call.list_boards = true,
-            "c" => call.step = Step::Object,
+            "list-board-packages" => {
+                return print(format!("Installed board packages:\n  {}\n", Sdk::open()?.board_package().display()));
+            }
+            // `-shared` asks for an object that can join a library, as all of ours can.
+            "c" | "shared" => call.step = Step::Object,
             "rtl" => call.step = Step::Rtl,
             "o" => {
                 call.output = Some(words.next().ok_or_else(|| Failure::usage("the option `-o` needs a value"))?.into())
@@ -116,14 +123,14 @@ impl Invocation {
     }
 
     fn build(&self) -> Outcome {
-        let first = self.inputs.first().ok_or_else(|| Failure::usage("no input file; `aoc -help` shows the usage"))?;
-        let output = self.output_path(first);
+        let last = self.inputs.last().ok_or_else(|| Failure::usage("no input file; `aoc -help` shows the usage"))?;
+        let output = self.output_path(last);
         refuse_to_overwrite(&output, &self.inputs)?;
-        if first.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
+        if last.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
             if self.step != Step::Object || self.inputs.len() > 1 {
                 return Err(Failure::usage("an RTL specification is packaged alone: aoc -c FILE.xml -o FILE.aoco"));
             }
-            return library::package(first, &output, &self.options);
+            return library::package(last, &output, &self.options);
         }
 
         let is_built =
@@ -183,14 +190,14 @@ impl Invocation {
     }
 
     /// The vendor's compiler adds the extension that `-o` leaves out.
-    fn output_path(&self, first_input: &Path) -> PathBuf {
+    fn output_path(&self, last_input: &Path) -> PathBuf {
         let extension = match self.step {
             Step::Object => "aoco",
             Step::Rtl => "aocr",
             Step::Image => "aocx",
         };
         match &self.output {
-            None => default_output(first_input, extension),
+            None => default_output(last_input, extension),
             Some(path) if ["aoco", "aocr", "aocx"].iter().any(|e| path.extension() == Some(OsStr::new(e))) => {
                 path.clone()
             }

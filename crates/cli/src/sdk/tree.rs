@@ -93,7 +93,8 @@ impl Sdk {
         if let Some(parent) = &settings.sdk_dir {
             return within(parent).map_err(|error| cannot(parent, error));
         }
-        if let Some(parent) = settings.cache_dir.as_ref().map(|cache| cache.join("sdk")).filter(|dir| is_plain(dir)) {
+        let in_cache = settings.cache_dir.as_ref().and_then(|cache| std::path::absolute(cache.join("sdk")).ok());
+        if let Some(parent) = in_cache.filter(|dir| is_plain(dir)) {
             match within(&parent) {
                 Ok(sdk) => return Ok(sdk),
                 Err(error) => tracing::info!("cannot set up the SDK in {}: {error}", parent.display()),
