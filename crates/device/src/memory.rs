@@ -34,7 +34,8 @@ impl SharedMemory {
         // SAFETY: the descriptor is new, so nothing else owns it.
         let file = unsafe { std::fs::File::from_raw_fd(fd) };
         file.set_len(bytes)?;
-        Ok(Self(file.into()))
+        // A copy is never 0, 1 or 2, where a host that has closed those would print into its board's memory.
+        Ok(Self(file.try_clone()?.into()))
     }
 
     /// Maps a part of the file, aligned for huge pages.

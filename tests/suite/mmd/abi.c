@@ -39,7 +39,7 @@ static void look_up(void)
 {
     char name[6];
     open_and_program();
-    REQUIRE(aoclsim_mmd_kernel_count(board) == 8);
+    REQUIRE(aoclsim_mmd_kernel_count(board) == 10);
     REQUIRE(aoclsim_mmd_kernel_name(board, 7, name, sizeof name) == 6 && strcmp(name, "negat") == 0);
     REQUIRE(aoclsim_mmd_argument_count(board, "negate") == 3 && aoclsim_mmd_argument_count(board, "greet") == 2);
     REQUIRE(aoclsim_mmd_argument_index(board, "negate", "count") == 2);
@@ -234,10 +234,24 @@ static void handlers(void)
     REQUIRE(*(uint32_t *)aoclsim_mmd_map(board, DATA + 64, 4) == 7);
 }
 
+/* Kernels that are joined by a channel share the banks like any others. */
+static void bandwidth(void)
+{
+    const double bytes = 2 * 16384 * 128, peak_bytes_per_ns = 34.14;
+    open_and_program();
+    REQUIRE(aoclsim_mmd_declare_waits(board) == 0);
+    int64_t before = aoclsim_mmd_time_ns(board);
+    start("pour", 1 << 24);
+    start("drain", 1 << 25);
+    while (aoclsim_mmd_wait(board, AOCLSIM_MMD_NO_LIMIT, 1, 0) != AOCLSIM_MMD_IDLE) {}
+    double share = bytes / (aoclsim_mmd_time_ns(board) - before) / peak_bytes_per_ns;
+    REQUIRE(share > 0.4 && share <= 1);
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {SCENARIO(information), SCENARIO(look_up),  SCENARIO(bad_input),     SCENARIO(lifetime),
                                   SCENARIO(allocations), SCENARIO(printing), SCENARIO(host_channels), SCENARIO(handlers),
-                                  {0}};
+                                  SCENARIO(bandwidth),   {0}};
     return run_scenario(scenarios, argc, argv);
 }

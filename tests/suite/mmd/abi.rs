@@ -52,3 +52,8 @@ fn host_channels_stream_by_polling_and_by_interrupt() {
 fn handlers_hear_of_transfers_and_injected_faults() {
     assert_eq!(passes("handlers").stderr, "");
 }
+
+#[test]
+fn kernels_with_channels_cannot_beat_the_banks_between_them() {
+    assert_eq!(passes("bandwidth").stderr, "");
+}

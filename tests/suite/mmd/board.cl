@@ -4,6 +4,7 @@
 #define HOST __attribute__((intel_host_accessible, blocking))
 
 channel uint words;
+channel ulong16 lines __attribute__((depth(64)));
 
 TASK bump(__global uint *counter) { *counter += 1; }
 
@@ -39,4 +40,17 @@ TASK negate(read_only pipe int HOST down, write_only pipe int HOST up, int count
         x = -x;
         write_pipe(up, &x);
     }
+}
+
+// Each could keep all of the board's banks busy.
+#define LINES 16384
+
+TASK pour(__global const ulong16 *from)
+{
+    for (int i = 0; i < LINES; i++) write_channel_intel(lines, from[i]);
+}
+
+TASK drain(__global ulong16 *to)
+{
+    for (int i = 0; i < LINES; i++) to[i] = read_channel_intel(lines);
 }

@@ -69,7 +69,7 @@ fn a_crashed_host_leaves_its_trace() {
 
 #[test]
 fn ctrl_c_says_where_the_kernel_was() {
-    play(&[], "ctrl_c").0.says("kernel `spin` was stopped at").says("board.cl:13");
+    play(&[], "ctrl_c").0.says("kernel `spin` was stopped at").says("board.cl:14");
     play(&[], "ctrl_c_handled").0.success();
 }
 

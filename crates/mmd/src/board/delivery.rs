@@ -47,6 +47,9 @@ impl Core {
             // Nobody else keeps such a host's boards in step.
             state.host_ns = state.host_ns.max(self.rack.reached_ns());
         }
+        if state.pause.is_none() && self.pacing(state) == Pacing::Interrupts && state.is_running() {
+            state.pause = Some(aoclsim_settings::host_clock::pause());
+        }
         state.post(work);
         self.submitted(state);
     }
@@ -54,12 +57,7 @@ impl Core {
     pub(super) fn submitted(self: &Arc<Self>, state: &mut State) {
         match self.pacing(state) {
             Pacing::Waits => {}
-            Pacing::Interrupts => {
-                state.post(Command::Settle);
-                if state.pause.is_none() && state.is_running() {
-                    state.pause = Some(aoclsim_settings::host_clock::pause());
-                }
-            }
+            Pacing::Interrupts => state.post(Command::Settle),
             Pacing::Polls => state.host_ns = state.host_ns.saturating_add(state.description.host.call_ns),
         }
         state.polling = Polling::default();
@@ -252,14 +250,12 @@ impl Core {
             }
             if stop == Stop::Blocked && undisturbed(&mut state) {
                 drop(state);
-                let since = jammed_since.get_or_insert_with(Instant::now);
-                if !other_threads_are_waiting() {
-                    *since = Instant::now();
-                }
-                if since.elapsed() < self.rack.settings.deadlock_timeout {
+                jammed_since = other_threads_are_waiting().then(|| jammed_since.unwrap_or_else(Instant::now));
+                let patience = self.rack.settings.deadlock_timeout.max(VIGIL);
+                state = self.state.lock();
+                if jammed_since.is_none_or(|since| since.elapsed() < patience) || !undisturbed(&mut state) {
                     continue;
                 }
-                state = self.state.lock();
                 state.post(Command::FailBlocked { queued: Vec::new() });
             }
             (seen, jammed_since) = (state.announcements, None);

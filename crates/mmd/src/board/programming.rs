@@ -1,5 +1,6 @@
 //! Loading designs, and becoming the board that one was built for.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use aoclsim_aocx::design::Design as Kernels;
@@ -139,9 +140,10 @@ fn check_layout(rom: &Autodiscovery) -> Result<()> {
     /// The lower half of the CRA space is far from the ROM at its top, and far more than any design needs.
     const END: u64 = CRA_BYTES as u64 / 2;
     let mut free = 0;
-    for (index, kernel) in rom.kernels.iter().enumerate() {
+    let mut names = HashSet::new();
+    for kernel in &rom.kernels {
         let name = &kernel.name;
-        if rom.kernels[..index].iter().any(|earlier| earlier.name == *name) {
+        if !names.insert(name) {
             return Err(Error::Image(format!("the design has two kernels named `{name}`")));
         }
         let (start, bytes) = (u64::from(kernel.csr_address), u64::from(kernel.csr_bytes));

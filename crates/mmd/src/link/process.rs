@@ -37,6 +37,8 @@ impl BoardProcess {
             memory.discard(offset, bytes);
             let control = Arc::new(memory.map(offset, bytes)?);
             let (socket, theirs) = UnixStream::pair()?;
+            // A copy is never 0, 1 or 2, which a host that has closed them may yet print to.
+            let socket = socket.try_clone()?;
             let tracing: Vec<OsString> = match tracing {
                 Tracing::Off => vec![],
                 Tracing::InMemory => vec!["record".into()],

@@ -3,6 +3,7 @@
 //! While both ends are busy no system call is made. A reader that finds nothing spins briefly, since an answer usually
 //! comes within microseconds, and then sleeps on a futex.
 
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -18,6 +19,10 @@ use super::layout::CONTROL_BYTES;
 const CAPACITY: u32 = 256 << 10;
 const SPINS_BEFORE_YIELDING: u32 = 64;
 const SPIN_TIME: Duration = Duration::from_micros(50);
+/// A yield that takes this long gave the core to a stranger for a whole time slice, whereas a futex's waker preempts.
+const CROWDED_YIELD: Duration = Duration::from_micros(500);
+/// How many waits go straight to sleep after that.
+const CROWDED_WAITS: u32 = 400;
 
 /// The ends write to separate cache lines.
 #[repr(C, align(128))]
@@ -147,11 +152,12 @@ impl Sender {
 pub(super) struct Receiver {
     ring: Ring,
     frame: Vec<u8>,
+    waits_without_yielding: Cell<u32>,
 }
 
 impl Receiver {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, frame: Vec::new() }
+        Self { ring, frame: Vec::new(), waits_without_yielding: Cell::new(0) }
     }
 
     /// The next message. Those that were sent before the peer went are still delivered.
@@ -182,6 +188,25 @@ impl Receiver {
         Ok(())
     }
 
+    /// Spins on by yielding, which lets the peer run if it shares this core.
+    fn yield_until(&self, news: impl Fn() -> Option<u32>) -> Option<u32> {
+        if let Some(left) = self.waits_without_yielding.get().checked_sub(1) {
+            self.waits_without_yielding.set(left);
+            return None;
+        }
+        let began = Instant::now();
+        loop {
+            std::thread::yield_now();
+            let (found, spent) = (news(), began.elapsed());
+            if spent > CROWDED_YIELD {
+                self.waits_without_yielding.set(CROWDED_WAITS);
+            }
+            if found.is_some() || spent > SPIN_TIME {
+                return found;
+            }
+        }
+    }
+
     /// Returns the writer's position, once it is past `read`.
     fn wait<P: Peer>(&self, read: u32, peer: &P) -> Result<u32, Gone> {
         let header = self.ring.header();
@@ -192,13 +217,8 @@ impl Receiver {
             }
             std::hint::spin_loop();
         }
-        // Yielding lets the peer run if it shares this core.
-        let began = Instant::now();
-        while began.elapsed() < SPIN_TIME {
-            if let Some(written) = news() {
-                return Ok(written);
-            }
-            std::thread::yield_now();
+        if let Some(written) = self.yield_until(news) {
+            return Ok(written);
         }
         peer.before_sleep();
         let nap = P::NAP.map(|nap| libc::timespec { tv_sec: nap.as_secs() as _, tv_nsec: nap.subsec_nanos().into() });
