@@ -11,9 +11,6 @@ use crate::log::{Error, Result};
 /// Debian's place for the clang that matches the LLVM we link.
 const INSTALLED: &str = "/usr/lib/llvm-19/bin/clang";
 
-/// The most that one run may print, so that a macro which multiplies without end is refused.
-const MAX_OUTPUT_BYTES: u64 = 128 << 20;
-
 /// A run's address space and its seconds of CPU time, for sources that take without end and print nothing.
 const RESOURCE_LIMITS: [(libc::__rlimit_resource_t, u64); 3] =
     [(libc::RLIMIT_AS, 4 << 30), (libc::RLIMIT_CPU, 300), (libc::RLIMIT_CORE, 0)];
@@ -106,16 +103,16 @@ impl Run {
         start().map_err(failure)
     }
 
-    /// clang reads all its input before it writes anything.
-    pub fn finish(mut self, input: &[u8]) -> Result<Outcome> {
+    /// clang reads all its input before it writes anything. It is stopped once it has written `most_bytes`.
+    pub fn finish(mut self, input: &[u8], most_bytes: u64) -> Result<Outcome> {
         // If clang has already left, its messages say why.
         let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(input));
         let mut output = Vec::new();
         if let Some(stdout) = self.child.stdout.take() {
-            stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).map_err(failure)?;
+            stdout.take(most_bytes).read_to_end(&mut output).map_err(failure)?;
         }
-        if output.len() as u64 == MAX_OUTPUT_BYTES {
-            return Err(Error::new(format_args!("the program expands to more than {} MiB", MAX_OUTPUT_BYTES >> 20)));
+        if output.len() as u64 == most_bytes {
+            return Err(Error::new(format_args!("the program expands to more than {} MiB", most_bytes >> 20)));
         }
         let status = self.child.wait().map_err(failure)?;
         if status.code().is_none_or(|code| code > 1) {

@@ -14,6 +14,10 @@ use super::{diagnostics, dialect};
 use crate::ir::Module;
 use crate::log::{Error, Log, Result};
 
+/// What each run of clang may print, so that a macro which multiplies without end is refused.
+const MAX_PREPROCESSED_BYTES: u64 = 32 << 20;
+const MAX_IR_BYTES: u64 = 256 << 20;
+
 /// Warnings that clang would keep to itself if it knew that the code came from a macro, or from the rewriter.
 const SILENCED_WARNINGS: &[&str] = &[
     "constant-logical-operand",
@@ -46,7 +50,8 @@ pub fn translate(input: &Input, board: &Board, log: &mut Log) -> Result<Translat
     let scratch = tempfile::tempdir().map_err(unwritable)?;
     let overlay = input.write_overlay(scratch.path()).map_err(unwritable)?;
     std::fs::write(scratch.path().join("ihc_apint.h"), integer_header()).map_err(unwritable)?;
-    let outcome = Run::start(preprocessor(&clang, &input, board, &overlay, scratch.path()))?.finish(&[])?;
+    let outcome = Run::start(preprocessor(&clang, &input, board, &overlay, scratch.path()))?
+        .finish(&[], MAX_PREPROCESSED_BYTES)?;
     log.append(diagnostics::without_summary(&outcome.messages));
 
     // Each byte is taken as one character, so text in any encoding passes through unchanged.
@@ -54,7 +59,8 @@ pub fn translate(input: &Input, board: &Board, log: &mut Log) -> Result<Translat
     let includes = included_files(&preprocessed, &input, &[&clang.headers(), scratch.path()])?;
     let rewritten = dialect::rewrite(&preprocessed, log)?;
     crate::dump_text("rewritten.cl", &rewritten);
-    let outcome = compiler.finish(&rewritten.chars().map(|character| character as u8).collect::<Vec<_>>())?;
+    let outcome =
+        compiler.finish(&rewritten.chars().map(|character| character as u8).collect::<Vec<_>>(), MAX_IR_BYTES)?;
     log.append(diagnostics::with_original_lines(&outcome.messages, &input));
 
     let ir: String =

@@ -69,7 +69,7 @@ pub fn rewrite(tokens: &mut Tokens, log: &mut Log) {
                 }
             } else if IGNORED.contains(&name) {
                 let note = format!("attribute '{name}' is accepted, but does not affect the simulation");
-                log.note_once(&position(tokens.0[item.start].place), &note);
+                log.note_once(&position(tokens.all[item.start].place), &note);
                 tokens.remove(item);
             } else if name == "ap_int" {
                 let width = tokens.spell(item.start + 1..item.end);

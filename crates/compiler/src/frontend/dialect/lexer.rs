@@ -1,6 +1,7 @@
 //! Splits the preprocessor's output into tokens that can be edited and put back together.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::macros::Macros;
@@ -8,6 +9,9 @@ use crate::log::{Error, Result};
 
 /// Tokens in a preprocessed source, enough for a table of four million numbers.
 const MAX_TOKENS: usize = 1 << 23;
+
+/// Many times what the rewriter needs for a well-formed program.
+const READS_PER_TOKEN: usize = 512;
 
 /// A line of a file, which is named as in a line marker: quoted and escaped.
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +58,11 @@ pub struct Pragma<'a> {
 
 /// The tokens of a program. The last one is empty, and carries the text after the final real token.
 #[derive(Debug)]
-pub struct Tokens<'a>(pub Vec<Token<'a>>);
+pub struct Tokens<'a> {
+    pub all: Vec<Token<'a>>,
+    /// How many more times a token may be read. Declarations that never end would otherwise take quadratic time.
+    reads_left: Cell<usize>,
+}
 
 pub fn split(text: &str) -> Result<(Tokens<'_>, Vec<Pragma<'_>>)> {
     let (mut tokens, mut pragmas) = (Vec::new(), Vec::new());
@@ -88,7 +96,7 @@ pub fn split(text: &str) -> Result<(Tokens<'_>, Vec<Pragma<'_>>)> {
         place.line = place.line.saturating_add(1);
     }
     tokens.push(Token { text: "", place, lead: lead.into(), edit: None });
-    Ok((Tokens(tokens), pragmas))
+    Ok((Tokens { reads_left: Cell::new(tokens.len() * READS_PER_TOKEN), all: tokens }, pragmas))
 }
 
 /// Reads `12 "file" flags`, the text after the `#` of a line marker.
@@ -141,12 +149,18 @@ fn literal_length(text: &str) -> usize {
 impl<'a> Tokens<'a> {
     /// The index of the empty token at the end.
     pub fn end(&self) -> usize {
-        self.0.len() - 1
+        self.all.len() - 1
     }
 
     /// Empty outside the program, so that looking ahead or behind needs no care.
     pub fn text(&self, at: usize) -> &'a str {
-        self.0.get(at).map_or("", |token| token.text)
+        self.reads_left.update(|left| left.saturating_sub(1));
+        self.all.get(at).filter(|_| !self.is_exhausted()).map_or("", |token| token.text)
+    }
+
+    /// Once this holds every token reads as empty, so the passes wind down, and their edits are not to be trusted.
+    pub fn is_exhausted(&self) -> bool {
+        self.reads_left.get() == 0
     }
 
     pub fn previous(&self, at: usize) -> &'a str {
@@ -154,7 +168,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn replace(&mut self, at: usize, with: impl Into<String>) {
-        self.0[at].edit.get_or_insert_default().replacement = Some(with.into());
+        self.all[at].edit.get_or_insert_default().replacement = Some(with.into());
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
@@ -162,11 +176,11 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn insert_before(&mut self, at: usize, text: &str) {
-        self.0[at].edit.get_or_insert_default().before.push_str(text);
+        self.all[at].edit.get_or_insert_default().before.push_str(text);
     }
 
     pub fn insert_after(&mut self, at: usize, text: &str) {
-        self.0[at].edit.get_or_insert_default().after.push_str(text);
+        self.all[at].edit.get_or_insert_default().after.push_str(text);
     }
 
     /// The first token from `start` that is one of `stops` outside any brackets, or that closes a bracket opened
@@ -229,7 +243,7 @@ impl<'a> Tokens<'a> {
     /// The edited text of some tokens, on one line.
     pub fn spell(&self, tokens: impl IntoIterator<Item = usize>) -> String {
         let mut text = String::new();
-        for token in tokens.into_iter().map(|at| &self.0[at]) {
+        for token in tokens.into_iter().map(|at| &self.all[at]) {
             text.push_str(if token.lead.is_empty() { "" } else { " " });
             token.write(&mut text);
         }
@@ -238,7 +252,7 @@ impl<'a> Tokens<'a> {
 
     pub fn join(&self) -> String {
         let mut text = String::new();
-        for token in &self.0 {
+        for token in &self.all {
             text.push_str(&token.lead);
             token.write(&mut text);
         }

@@ -14,7 +14,7 @@ pub use attributes::{KERNEL as KERNEL_ATTRIBUTES, MEMORY as MEMORY_ATTRIBUTES};
 
 use self::lexer::Place;
 use crate::ir::SourcePosition;
-use crate::log::{Log, Result};
+use crate::log::{Error, Log, Result};
 
 /// Extensions that the rewriter supplies, and that clang knows nothing of.
 pub const VENDOR_EXTENSIONS: &[&str] = &[
@@ -44,14 +44,18 @@ pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
     types::rewrite_integers(&mut tokens);
     let declared = types::rewrite_connections(&mut tokens);
     scopes::rewrite(&mut tokens, !preprocessed.contains("#define __OPENCL_C_VERSION__ 1"));
-    for token in tokens.0.iter().filter(|token| HARDWARE_CONTROLS.contains(&token.text)) {
+    let c_names = c_names::definitions(&tokens);
+    if tokens.is_exhausted() {
+        return Err(Error::new("the source has many declarations or brackets that are never closed"));
+    }
+    for token in tokens.all.iter().filter(|token| HARDWARE_CONTROLS.contains(&token.text)) {
         log.note_once(&position(token.place), &format!("'{}' is accepted, but does not change the timing", token.text));
     }
 
     let mut text = String::from("# 1 \"<built-in>\" 3\n");
     text += if declared.channels { "#define __AOCL_CHANNELS\n" } else { "" };
     text += if declared.pipes { "#define __AOCL_PIPES\n" } else { "" };
-    Ok(text + include_str!("prelude.h") + &c_names::definitions(&tokens) + &tokens.join())
+    Ok(text + include_str!("prelude.h") + &c_names + &tokens.join())
 }
 
 fn position(place: Place) -> SourcePosition {
@@ -134,6 +138,13 @@ mod tests {
 
     fn config() -> ProptestConfig {
         ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    }
+
+    #[test]
+    fn declarations_that_never_end_are_refused_in_linear_time() {
+        for start in ["ap_int<", "channel int ", "__attribute__(("] {
+            assert!(rewrite(&start.repeat(3000), &mut Log::default()).is_err(), "{start}");
+        }
     }
 
     proptest! {

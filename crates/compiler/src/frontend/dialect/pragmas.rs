@@ -55,7 +55,7 @@ pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
             }
         }
         if !hints.is_empty() || !kept.is_empty() {
-            let token = &mut tokens.0[next];
+            let token = &mut tokens.all[next];
             let indent = token.lead.rsplit('\n').next().unwrap_or_default().to_owned();
             token.lead.to_mut().extend([hints, kept, token.place.marker(), indent]);
         }
@@ -81,7 +81,7 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
     let is_declared = |array: &&str| {
         let variable = words(array).find(|word| is_identifier(word)).unwrap_or_default();
         let is_macro = pragma.definitions.iter().any(|definition| Macros::name(definition) == variable);
-        is_macro || tokens.0[..pragma.next].iter().rev().any(|token| token.text == variable)
+        is_macro || (0..pragma.next).rev().any(|at| tokens.text(at) == variable)
     };
     if let Some(unknown) = arrays.iter().find(|array| !is_declared(array)) {
         return ignore(&format!("'{}' is not declared before it", unknown.trim()));
@@ -104,7 +104,7 @@ fn loop_at<'a>(tokens: &Tokens<'a>, mut at: usize) -> Option<Place<'a>> {
         at += 2;
     }
     let at = tokens.skip_attributes(at);
-    matches!(tokens.text(at), "for" | "while" | "do").then(|| tokens.0[at].place)
+    matches!(tokens.text(at), "for" | "while" | "do").then(|| tokens.all[at].place)
 }
 
 /// The text inside the parentheses of each `name(…)`.
