@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aoclsim_runtime::Board;
-use aoclsim_runtime::raw::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE, PRINTF_BUFFER_BYTES};
+use aoclsim_runtime::raw::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE, PRINTF_BUFFER_BYTES, usable};
 use aoclsim_settings::{DeviceType, RELEASE};
 use opencl_sys as cl;
 
@@ -107,7 +107,7 @@ pub extern "C" fn clGetDeviceInfo(
 
 fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
     let float = cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST;
-    let description = || Result::<_>::Ok(device.board()?.description()?);
+    let description = || platform::get().description(device.index);
     match name {
         cl::CL_DEVICE_TYPE => reply.value(device_type()),
         cl::CL_DEVICE_PLATFORM => reply.id(platform::get().id()),
@@ -123,7 +123,7 @@ fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
         cl::CL_DEVICE_OPENCL_C_VERSION => reply.text("OpenCL C 1.2 aoclsim"),
         cl::CL_DEVICE_EXTENSIONS => reply.text(EXTENSIONS),
         cl::CL_DEVICE_BUILT_IN_KERNELS => reply.text(""),
-        cl::CL_DEVICE_AVAILABLE => reply.flag(device.board().is_ok()),
+        cl::CL_DEVICE_AVAILABLE => reply.flag(description().is_ok()),
         cl::CL_DEVICE_COMPILER_AVAILABLE | cl::CL_DEVICE_LINKER_AVAILABLE => {
             reply.flag(aoclsim_settings::Component::Compiler.find().is_ok())
         }
@@ -157,7 +157,9 @@ fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
         cl::CL_DEVICE_ADDRESS_BITS => reply.value(64u32),
         cl::CL_DEVICE_GLOBAL_MEM_SIZE => reply.value(description()?.memory_bytes()),
         cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE | cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
-            reply.value(device.board()?.capacities().into_iter().max().unwrap_or(0))
+            let usable =
+                description()?.memories.into_iter().map(|memory| usable(&(memory.base..memory.base + memory.bytes())));
+            reply.value(usable.map(|range| range.end - range.start).max().unwrap_or(0))
         }
         cl::CL_DEVICE_MAX_CONSTANT_ARGS => reply.value((PARAMETER_BYTES / size_of::<u64>()) as u32),
         cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.value(crate::memory::SUB_BUFFER_ALIGNMENT as u32 * 8),

@@ -7,6 +7,7 @@ use aoclsim_mmd::SimBoard;
 use aoclsim_runtime::Board;
 use aoclsim_runtime::raw::{Client, Scheduler};
 use aoclsim_settings::{RELEASE, Settings};
+use aoclsim_timing::Board as Description;
 use opencl_sys as cl;
 use parking_lot::Mutex;
 
@@ -85,6 +86,17 @@ impl Platform {
             error!(CL_DEVICE_NOT_AVAILABLE, "{cause}")
         };
         machine.boards[index].get_or_init(|| open().map_err(logged)).clone()
+    }
+
+    /// Opens no board if it can help it: many programs, such as MPI's, list every device and use none.
+    pub fn description(&self, index: usize) -> Result<Description> {
+        if self.machine().boards[index].get().is_none() && !self.settings.keep_programmed {
+            let chosen = self.settings.board.as_deref().unwrap_or(Description::DEFAULT_NAME);
+            if let Ok(description) = Description::load(chosen) {
+                return Ok(description);
+            }
+        }
+        Ok(self.board(index)?.description()?)
     }
 
     fn machine(&self) -> &'static Machine {

@@ -79,7 +79,7 @@ impl Allocator {
 }
 
 /// The part of a memory that blocks can occupy.
-pub(crate) fn usable(memory: &Range<u64>) -> Range<u64> {
+pub fn usable(memory: &Range<u64>) -> Range<u64> {
     let end = memory.end / ALIGNMENT * ALIGNMENT;
     memory.start.max(NULL_PAGE).min(end).next_multiple_of(ALIGNMENT)..end
 }

@@ -69,6 +69,7 @@ pub mod rust {
 /// The untyped layer that the OpenCL driver is built on. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
+    pub use crate::allocator::usable;
     pub use crate::heap::Placing;
     pub use crate::host_pipe::HostPipe;
     pub use crate::kernel::{Argument, LOCAL_MEMORY_BYTES, PRINTF_BUFFER_BYTES};

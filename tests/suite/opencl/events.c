@@ -102,7 +102,7 @@ static void polling(void)
     cl_event event = slow(queue, 1000000);
     int polls = 0;
     while (status_of(event) != CL_COMPLETE) polls++;
-    ASSERT(polls > 1 && polls < 200);
+    ASSERT(polls > 1 && polls < 20);
 }
 
 /* Prints every time stamp of a mix of commands. DAWDLE makes the host sleep between them. */

@@ -45,6 +45,8 @@ static cl_device_id devices[2], device;
 static cl_uint device_count;
 static cl_context context;
 static cl_command_queue queue;
+/* What follows the case's name on the command line. */
+static const char *parameter;
 
 static inline cl_command_queue new_queue(cl_device_id on, cl_command_queue_properties more)
 {
@@ -146,6 +148,7 @@ static inline int run_case(int argc, char **argv, const struct test_case *cases,
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &device_count));
     device = devices[0];
+    parameter = argc > 2 ? argv[2] : "";
     context = MAKE(clCreateContext, NULL, device_count, devices, NULL, NULL);
     queue = new_queue(device, 0);
     for (size_t i = 0; i < count; i++)

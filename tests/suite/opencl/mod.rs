@@ -168,3 +168,15 @@ fn an_image_chooses_the_board_unless_the_user_did() {
 fn a_partner_queued_behind_is_diagnosed() {
     assert_eq!(run_case(&[], "pipes", "queued_behind").exits(1).says("`consume` is queued behind").stdout, "alive\n");
 }
+
+#[test]
+fn a_host_that_waits_for_a_callback_learns_of_a_deadlock() {
+    assert_eq!(run_case(&[], "pipes", "never_launched").exits(1).says("deadlock").stdout, "alive\n");
+}
+
+#[test]
+fn a_short_soak_is_right_and_leaks_nothing() {
+    let scratch = Scratch::new();
+    let soak = scratch.build_host("tests/suite/opencl/soak.c");
+    run(scratch.aoclsim(["run", "--boards", "2", "--"]).arg(soak).args(["soak", "8000"])).success();
+}

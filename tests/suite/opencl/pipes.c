@@ -69,6 +69,28 @@ static void queued_behind(void)
     puts("alive");
 }
 
+static pthread_barrier_t told;
+
+static void tell_of_failure(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)unused;
+    ASSERT(status < 0);
+    pthread_barrier_wait(&told);
+}
+
+/* The host waits only for a callback. */
+static void never_launched(void)
+{
+    cl_event event;
+    make_pair();
+    EXPECT(pthread_barrier_init(&told, NULL, 2), 0);
+    OK(clEnqueueTask(queue, consume, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, tell_of_failure, NULL));
+    OK(clFlush(queue));
+    pthread_barrier_wait(&told);
+    puts("alive");
+}
+
 static void *consume_all(void *unused)
 {
     OK(clEnqueueTask(queue, consume, NO_EVENTS));
@@ -120,4 +142,4 @@ static void host_pipes(void)
     ASSERT(size == 16 && packets[3] == -203);
 }
 
-MAIN(CASE(between_kernels), CASE(queued_behind), CASE(late_partner), CASE(host_pipes))
+MAIN(CASE(between_kernels), CASE(queued_behind), CASE(never_launched), CASE(late_partner), CASE(host_pipes))

@@ -38,13 +38,17 @@ pub(crate) struct State {
     pub(super) now: u64,
     /// Under `--clock simulated`, how much simulated time the process's own clocks have been given.
     pub(super) host_clock_ns: Option<u64>,
+    /// The latest time that a wait has reached on any board.
+    pub(super) waited_ns: u64,
+    /// Counts the commands that have ended.
+    pub(super) ended: u64,
     /// Counts commands added and ended, and other signs of life.
     pub(super) activity: u64,
     /// Commands that wait for a command on another board.
     pub(super) crossings: usize,
     pub(super) threads: Threads,
     pub(super) notifier: Notifier,
-    /// Counts the polls since a command was last added or ended.
+    /// Counts the polls since one found what it asked for, or a command was added.
     pub(super) polls: u32,
     pub(super) garbage: Vec<Command>,
 }
@@ -108,6 +112,8 @@ impl State {
             ready: VecDeque::new(),
             now: 0,
             host_clock_ns: None,
+            waited_ns: 0,
+            ended: 0,
             activity: 0,
             crossings: 0,
             threads: Threads::default(),
@@ -257,7 +263,7 @@ impl State {
     pub(super) fn end(&mut self, slot: Slot) {
         let mut command = self.commands.remove(slot);
         self.activity += 1;
-        self.polls = 0;
+        self.ended += 1;
         self.crossings -= usize::from(command.crosses);
         let failure = command.failure.take();
         let next = command.next.map(|next| (next, false));

@@ -65,7 +65,7 @@ impl Scheduler {
     /// Locks on behalf of a host thread that is doing something, which rules out a deadlock for a while.
     pub(crate) fn enter(&self) -> Locked<'_> {
         let mut state = self.lock();
-        state.threads.note_current();
+        state.threads.note_call();
         state.activity += 1;
         state
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 
 use super::wait::Run;
 use super::{Scheduler, Shared, State, threads};
@@ -23,7 +23,9 @@ const COURTESY: Duration = Duration::from_millis(100);
 pub(super) struct Notifier {
     sender: Option<Sender<Callback>>,
     /// Callbacks whose commands have not come far enough.
-    watched: usize,
+    watched: u64,
+    /// Counts those that no longer are.
+    fired: u64,
     /// Callbacks that are due and have not returned.
     due: Arc<AtomicUsize>,
     /// The host's time at its last flush.
@@ -31,6 +33,10 @@ pub(super) struct Notifier {
 }
 
 impl Notifier {
+    pub fn is_idle(&self) -> bool {
+        self.due.load(Ordering::Acquire) == 0
+    }
+
     pub fn fire(&mut self, callback: Callback) {
         self.due.fetch_add(1, Ordering::Relaxed);
         self.sender.as_ref().and_then(|sender| sender.send(callback).ok()).expect("the thread outlives its callbacks");
@@ -38,6 +44,7 @@ impl Notifier {
 
     pub fn fire_watched(&mut self, callback: Callback) {
         self.watched -= 1;
+        self.fired += 1;
         self.fire(callback);
     }
 }
@@ -89,7 +96,11 @@ impl Scheduler {
     }
 
     pub(super) fn serve_callbacks(&self) {
-        self.run(&mut self.lock(), Run::SETTLE, |state| state.notifier.watched == 0);
+        let mut state = self.lock();
+        // Callbacks that are set meanwhile are not this caller's to wait for.
+        let enough = state.notifier.fired + state.notifier.watched;
+        self.run(&mut state, Run::SETTLE, |state| state.notifier.fired >= enough);
+        drop(state);
         self.await_callbacks();
     }
 
@@ -97,7 +108,7 @@ impl Scheduler {
     pub(super) fn await_callbacks(&self) {
         let mut state = self.lock();
         let mut since = None;
-        while state.notifier.due.load(Ordering::Acquire) > 0 && !threads::is_notifier() {
+        while !state.notifier.is_idle() && !threads::is_notifier() {
             let Some(left) = COURTESY.checked_sub(since.get_or_insert_with(Instant::now).elapsed()) else { return };
             state.sleep(left);
         }
@@ -106,31 +117,30 @@ impl Scheduler {
 
 fn notify(shared: &Weak<Shared>, callbacks: &Receiver<Callback>, due: &AtomicUsize) {
     threads::become_notifier();
-    // While callbacks are watched: the scheduler's activity when this thread last left it, and how long to sleep.
-    let mut watching = None;
+    // The count of the host's calls when callbacks were last seen watched, and when it was found to stand still.
+    let (mut watching, mut neglected) = (None, None);
     loop {
         let received = match watching {
-            Some((_, sleep)) => callbacks.recv_timeout(sleep),
-            None => callbacks.recv().map_err(|_| RecvTimeoutError::Disconnected),
+            None => callbacks.recv().ok(),
+            Some(_) if watching == neglected => callbacks.try_recv().ok(),
+            Some(_) => callbacks.recv_timeout(NEGLECT).ok(),
         };
-        let timed_out = received.is_err();
-        if let Ok(callback) = received {
+        let idle = received.is_none();
+        if let Some(callback) = received {
             callback();
             due.fetch_sub(1, Ordering::Release);
         }
         let Some(scheduler) = shared.upgrade().map(Scheduler) else { return };
         let mut state = scheduler.lock();
-        let neglected = watching.is_some_and(|(activity, sleep): (u64, Duration)| {
-            activity == state.activity && (timed_out || sleep.is_zero())
-        });
-        let mut sleep = NEGLECT;
-        if neglected {
-            let run = Run { timeout: Some(NEGLECT), ..Run::SETTLE };
-            scheduler.run(&mut state, run, |state| state.notifier.watched == 0 || !callbacks.is_empty());
-            if !callbacks.is_empty() {
-                sleep = Duration::ZERO;
-            }
+        let calls = state.threads.calls;
+        if idle && watching == Some(calls) {
+            neglected = watching;
+            state.threads.set_waiting(true);
+            scheduler.run(&mut state, Run::WAIT, |state| {
+                state.notifier.watched == 0 || !callbacks.is_empty() || state.threads.calls != calls
+            });
+            state.threads.set_waiting(false);
         }
-        watching = (state.notifier.watched > 0).then_some((state.activity, sleep));
+        watching = (state.notifier.watched > 0).then_some(state.threads.calls);
     }
 }

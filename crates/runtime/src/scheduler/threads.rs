@@ -4,45 +4,74 @@ use std::cell::Cell;
 use std::fs;
 use std::sync::{Arc, Weak};
 
+use libc::pid_t;
+
+/// A thread may be parked only for a moment, as on the scheduler's own lock. So it must be seen parked this often.
+const SIGHTINGS: u32 = 3;
+
 thread_local! {
-    /// Lives as long as the thread does.
-    static TOKEN: Arc<()> = Arc::new(());
+    /// The thread's id, for as long as it lives.
+    static TOKEN: Arc<pid_t> = Arc::new(thread_id());
     static IS_NOTIFIER: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The threads that have used a scheduler.
 #[derive(Default)]
 pub(super) struct Threads {
-    known: Vec<Weak<()>>,
-    /// How many are waiting for a command.
-    pub waiting: usize,
+    known: Vec<Weak<pid_t>>,
+    /// Those that are waiting for a command.
+    waiting: Vec<pid_t>,
+    /// Counts the host's calls.
+    pub calls: u64,
+    /// How often in a row all other threads were parked.
+    sightings: u32,
 }
 
 impl Threads {
-    pub fn note_current(&mut self) {
+    pub fn note_call(&mut self) {
+        self.sightings = 0;
+        if is_notifier() {
+            return;
+        }
+        self.calls += 1;
         // The token is gone if the thread is calling from its own destructors.
         _ = TOKEN.try_with(|token| {
-            if !self.known.iter().any(|known| known.as_ptr() == Arc::as_ptr(token)) && !is_notifier() {
+            if !self.known.iter().any(|known| known.as_ptr() == Arc::as_ptr(token)) {
                 self.known.retain(|known| known.strong_count() > 0);
                 self.known.push(Arc::downgrade(token));
             }
         });
     }
 
-    /// Whether every one of them is waiting: for a command, or with no timeout for another thread, as in a join.
-    pub fn all_wait(&self) -> bool {
-        self.known.iter().filter(|known| known.strong_count() > 0).count() <= self.waiting || self.others_are_parked()
+    pub fn set_waiting(&mut self, waiting: bool) {
+        let id = TOKEN.try_with(|token| **token).unwrap_or_else(|_| thread_id());
+        self.waiting.retain(|&other| other != id);
+        self.waiting.extend(waiting.then_some(id));
+    }
+
+    /// Whether they all wait for commands, or else every other thread of the process waits with no timeout for another,
+    /// as in a join.
+    pub fn all_wait(&mut self) -> bool {
+        if self.known.iter().filter_map(Weak::upgrade).all(|id| self.waiting.contains(&id)) {
+            return true;
+        }
+        self.sightings = if self.others_are_parked() { self.sightings + 1 } else { 0 };
+        self.sightings >= SIGHTINGS
     }
 
     fn others_are_parked(&self) -> bool {
         let Ok(tasks) = fs::read_dir("/proc/self/task") else { return false };
-        let awake = tasks.flatten().filter(|task| {
-            let read = |file| fs::read_to_string(task.path().join(file)).unwrap_or_default();
-            !read("comm").starts_with("aoclsim") && !is_parked(&read("syscall"))
-        });
-        // Those that wait for a command wake now and then.
-        awake.count() <= self.waiting
+        tasks.flatten().all(|task| {
+            let id = task.file_name().to_string_lossy().parse().unwrap_or(0);
+            let syscall = || fs::read_to_string(task.path().join("syscall")).unwrap_or_default();
+            self.waiting.contains(&id) || is_parked(&syscall())
+        })
     }
+}
+
+fn thread_id() -> pid_t {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { libc::gettid() }
 }
 
 /// Whether a thread's `syscall` file shows it in a futex wait with no timeout.

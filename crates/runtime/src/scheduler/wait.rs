@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use aoclsim_mmd::{Wait, Waited};
 
-use super::{Locked, Scheduler, State};
+use super::{Locked, Scheduler, State, threads};
 use crate::Error;
 use crate::event::Record;
 
 /// How long a call that must return gives a running kernel, in host time. Only one that never ends should need it.
-pub(super) const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How often a thread with nothing to run looks for a deadlock.
 const NAP: Duration = Duration::from_millis(20);
@@ -18,10 +18,10 @@ const NAP: Duration = Duration::from_millis(20);
 /// How long one board may keep a waiter from the others without finishing anything, in host time.
 const TURN: Duration = Duration::from_millis(500);
 
-/// The simulated time that a poll lets pass. It grows with each poll in a row, so that a host which sleeps between its
-/// polls does not take hours over a long kernel.
+/// The simulated time that a poll lets pass. It grows fourfold with each fruitless poll, so that a host which sleeps
+/// between its polls does not take hours over a long kernel.
 const FIRST_POLL_NS: u64 = 5_000;
-const LONGEST_POLL_NS: u64 = 50_000_000;
+const LONGEST_POLL_NS: u64 = 100_000_000;
 
 /// A host that never waits is made to once it has queued this many commands, which bounds its memory.
 const MOST_PENDING: usize = 1 << 17;
@@ -37,6 +37,7 @@ pub(super) struct Run {
 }
 
 impl Run {
+    pub const WAIT: Self = Self { board: None, limit_ns: u64::MAX, timeout: None };
     pub const SETTLE: Self = Self { board: None, limit_ns: u64::MAX, timeout: Some(SETTLE_TIMEOUT) };
 }
 
@@ -44,9 +45,9 @@ impl Scheduler {
     pub(crate) fn wait(&self, record: &Record) {
         if !record.has_ended() {
             let mut state = self.enter();
-            state.threads.waiting += 1;
-            self.run_to(&mut state, record, Run { timeout: None, ..Run::SETTLE });
-            state.threads.waiting -= 1;
+            state.threads.set_waiting(true);
+            self.run_to(&mut state, record, Run::WAIT);
+            state.threads.set_waiting(false);
         }
         self.await_callbacks();
     }
@@ -58,6 +59,9 @@ impl Scheduler {
         let mut state = self.enter();
         let run = state.next_poll();
         self.run_to(&mut state, record, run);
+        if record.has_ended() {
+            state.polls = 0;
+        }
     }
 
     /// Lets a little time pass on a board, for a host that is waiting on one of its pipes.
@@ -74,12 +78,14 @@ impl Scheduler {
         records.iter().for_each(|record| self.run_to(&mut state, record, Run::SETTLE));
     }
 
-    /// Runs the boards until every command has ended or nothing can move.
-    pub fn settle_all(&self) {
-        self.run(&mut self.enter(), Run::SETTLE, |state| state.commands.is_empty());
+    /// Runs the boards until as many commands have ended as are queued now, or nothing can move.
+    pub(crate) fn settle_all(&self) {
+        let mut state = self.enter();
+        let enough = state.ended + state.commands.len() as u64;
+        self.run(&mut state, Run::SETTLE, |state| state.ended >= enough);
     }
 
-    /// Locks for adding a command to `board`, which is first brought up to the host's time.
+    /// Locks for adding a command to `board`, which first makes up for the time that the host waited for others.
     pub(crate) fn enter_board(&self, board: usize) -> Locked<'_> {
         let mut state = self.enter();
         let run = Run { board: Some(board), ..Run::SETTLE };
@@ -87,7 +93,8 @@ impl Scheduler {
             self.run(&mut state, run, |state| state.commands.len() < MOST_PENDING / 2);
         }
         if state.drivers.len() > 1 {
-            let limit_ns = state.catch_up_clock();
+            state.catch_up_clock();
+            let limit_ns = state.waited_ns;
             self.run(&mut state, Run { limit_ns, ..run }, |state| state.drivers[board].link.now() >= limit_ns);
         }
         state
@@ -104,80 +111,118 @@ impl Scheduler {
 
     /// Runs the boards on this thread, one completion at a time, until `goal` holds.
     pub(super) fn run(&self, state: &mut Locked, run: Run, goal: impl Fn(&State) -> bool) {
-        // Sets of boards that have had their turn since anything last happened, and those of them that are jammed.
-        let (mut passed, mut jammed, mut slow) = (0u128, 0u128, false);
-        let (mut activity, mut quiet_since, mut turn_since) = (state.activity, None, None);
+        let mut lull = Lull::new(state.activity);
         while !goal(state) {
-            if std::mem::replace(&mut activity, state.activity) != state.activity {
-                (passed, jammed, slow, quiet_since, turn_since) = (0, 0, false, None, None);
+            if lull.activity != state.activity {
+                lull = Lull::new(state.activity);
             }
-            let Some(board) = state.next_board(run.board, passed) else {
-                let quiet = quiet_since.get_or_insert_with(Instant::now).elapsed();
-                let busy = state.drivers.iter().enumerate().filter(|(_, driver)| driver.is_busy());
-                let busy = busy.fold(0u128, |boards, (board, _)| boards | 1 << board);
-                match run.timeout {
-                    // Another thread is running the board, and a poll has no need to wait its turn.
-                    Some(timeout)
-                        if quiet >= timeout || (!slow && (busy & !passed == 0 || run.limit_ns != u64::MAX)) =>
-                    {
-                        return;
-                    }
-                    None if busy != 0
-                        && busy == jammed
-                        && quiet >= self.0.deadlock_timeout
-                        && state.threads.all_wait() =>
-                    {
-                        (0..state.drivers.len())
-                            .filter(|board| busy >> board & 1 == 1)
-                            .for_each(|board| state.declare_deadlock(board));
-                        state.activity += 1;
-                        state.run_ready();
-                    }
-                    _ if slow => {}
-                    _ => state.sleep(NAP),
-                }
-                (passed, jammed, slow) = (0, 0, false);
+            if let Some(board) = state.next_board(run.board, lull.round.passed) {
+                drive(state, board, run.limit_ns, &mut lull);
                 continue;
-            };
-
-            let link = state.drivers[board].link.clone();
-            let wait = Wait { limit_ns: run.limit_ns, completions: state.quiet_completions(board), ..Wait::default() };
-            state.drivers[board].driven = true;
-            let waited = state.unlocked(|| link.wait(wait));
-            let undisturbed = state.activity == activity;
-            state.drivers[board].driven = false;
-            state.retire(board);
-            state.feed_pipes(board);
-            match waited {
-                Ok(Waited::Delivered) => {}
-                Ok(Waited::LimitReached) => passed |= 1 << board,
-                Ok(Waited::Blocked) => {
-                    (passed, jammed) = (passed | 1 << board, jammed | 1 << board);
-                    if run.limit_ns != u64::MAX {
-                        link.advance_to(run.limit_ns);
-                    }
-                }
-                Ok(Waited::Again) => {
-                    quiet_since.get_or_insert_with(Instant::now);
-                    if turn_since.get_or_insert_with(Instant::now).elapsed() >= TURN {
-                        (passed, slow, turn_since) = (passed | 1 << board, true, None);
-                    }
-                }
-                Ok(Waited::Idle) if undisturbed && state.activity == activity && state.drivers[board].is_busy() => {
-                    state.abandon(board, &Error::Board("the board is idle, but never finished its commands".into()));
-                }
-                Ok(Waited::Idle) => {}
-                Err(error) => state.abandon(board, &error),
             }
-            state.run_ready();
-            state.changed.notify_all();
+            let (round, busy, quiet) = (std::mem::take(&mut lull.round), state.busy_boards(), lull.length());
+            if let Some(timeout) = run.timeout {
+                // A busy board that has not been passed is being run by another thread, which a poll does not wait for.
+                let exhausted = busy & !round.passed == 0 || run.limit_ns != u64::MAX;
+                if quiet >= timeout || (exhausted && !round.slow) {
+                    return;
+                }
+            } else if busy != 0 && busy == round.jammed && quiet >= self.0.deadlock_timeout && state.host_is_stuck() {
+                (0..state.drivers.len())
+                    .filter(|board| busy >> board & 1 == 1)
+                    .for_each(|board| state.declare_deadlock(board));
+                state.activity += 1;
+                state.run_ready();
+                continue;
+            }
+            if !round.slow {
+                state.sleep(NAP);
+            }
         }
     }
 }
 
+/// A set of boards, a bit each.
+type Boards = u128;
+
+/// A stretch of host time in which no command has been added or has ended.
+struct Lull {
+    activity: u64,
+    /// Taken late, to keep the clock off the fast path.
+    since: Option<Instant>,
+    round: Round,
+}
+
+/// One turn for each busy board.
+#[derive(Default)]
+struct Round {
+    passed: Boards,
+    /// Those that cannot move unless the host submits more.
+    jammed: Boards,
+    /// Some board was passed only because its turn was over.
+    slow: bool,
+    turn_since: Option<Instant>,
+}
+
+impl Lull {
+    fn new(activity: u64) -> Self {
+        Self { activity, since: None, round: Round::default() }
+    }
+
+    fn length(&mut self) -> Duration {
+        self.since.get_or_insert_with(Instant::now).elapsed()
+    }
+}
+
+/// Waits once in a board's MMD, and acts on what comes of it.
+fn drive(state: &mut Locked, board: usize, limit_ns: u64, lull: &mut Lull) {
+    let link = state.drivers[board].link.clone();
+    let wait = Wait { limit_ns, completions: state.quiet_completions(board), ..Wait::default() };
+    state.drivers[board].driven = true;
+    let waited = state.unlocked(|| link.wait(wait));
+    state.drivers[board].driven = false;
+    state.retire(board);
+    state.feed_pipes(board);
+    let round = &mut lull.round;
+    match waited {
+        Ok(Waited::LimitReached) => round.passed |= 1 << board,
+        Ok(Waited::Blocked) => {
+            round.passed |= 1 << board;
+            round.jammed |= 1 << board;
+            if limit_ns != u64::MAX {
+                link.advance_to(limit_ns);
+            }
+        }
+        Ok(Waited::Again) => {
+            let since = *round.turn_since.get_or_insert_with(Instant::now);
+            lull.since.get_or_insert(since);
+            if since.elapsed() >= TURN {
+                (round.passed, round.slow, round.turn_since) = (round.passed | 1 << board, true, None);
+            }
+        }
+        Ok(Waited::Idle) if state.activity == lull.activity && state.drivers[board].is_busy() => {
+            state.abandon(board, &Error::Board("the board is idle, but never finished its commands".into()));
+        }
+        Ok(Waited::Delivered | Waited::Idle) => {}
+        Err(error) => state.abandon(board, &error),
+    }
+    state.waited_ns = state.waited_ns.max(link.now());
+    state.run_ready();
+    state.changed.notify_all();
+}
+
 impl State {
+    fn busy_boards(&self) -> Boards {
+        self.drivers.iter().rev().fold(0, |boards, driver| boards << 1 | Boards::from(driver.is_busy()))
+    }
+
+    /// Whether neither a thread of the host nor a callback can be about to submit more.
+    fn host_is_stuck(&mut self) -> bool {
+        (self.notifier.is_idle() || threads::is_notifier()) && self.threads.all_wait()
+    }
+
     fn next_poll(&mut self) -> Run {
-        let step = (0..self.polls.min(200)).fold(FIRST_POLL_NS, |step, _| (step + step / 8).min(LONGEST_POLL_NS));
+        let step = FIRST_POLL_NS.saturating_mul(4u64.saturating_pow(self.polls)).min(LONGEST_POLL_NS);
         self.polls = self.polls.saturating_add(1);
         Run { limit_ns: self.catch_up_clock() + step, ..Run::SETTLE }
     }
@@ -203,7 +248,7 @@ impl State {
 
     /// The busy board to run next. While no board waits for another that is the caller's own, and otherwise the one
     /// that is furthest behind.
-    fn next_board(&self, wanted: Option<usize>, passed: u128) -> Option<usize> {
+    fn next_board(&self, wanted: Option<usize>, passed: Boards) -> Option<usize> {
         let available = |board: &usize| {
             let driver = &self.drivers[*board];
             driver.is_busy() && !driver.driven && passed >> board & 1 == 0
