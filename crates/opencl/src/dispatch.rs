@@ -2,6 +2,7 @@
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
+use crate::program::build;
 use crate::{context, device, event, kernel, map, memory, pipe, platform, program, queue, svm, transfer, unsupported};
 
 /// Fills each entry with the function of its name in a module, or with the function after `=`.
@@ -61,8 +62,11 @@ pub static DISPATCH: cl_icd_dispatch = table! {
         clCreatePipe clGetPipeInfo
     ]
     program: [
-        clCreateProgramWithSource clCreateProgramWithBinary clBuildProgram clCompileProgram clLinkProgram
-        clRetainProgram clReleaseProgram clGetProgramInfo clGetProgramBuildInfo
+        clCreateProgramWithSource clCreateProgramWithBinary clRetainProgram clReleaseProgram clGetProgramInfo
+        clGetProgramBuildInfo
+    ]
+    build: [
+        clBuildProgram clCompileProgram clLinkProgram
     ]
     kernel: [
         clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clSetKernelArg

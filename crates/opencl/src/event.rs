@@ -55,6 +55,15 @@ impl Event {
     }
 }
 
+impl Drop for Event {
+    fn drop(&mut self) {
+        // Nobody can set a user event that is gone, so what waits for it fails rather than hangs.
+        if self.queue.is_none() && self.inner.outcome().is_none() {
+            _ = self.context.scheduler().end_user_event(&self.inner, Some(cl::CL_INVALID_EVENT));
+        }
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn clCreateUserEvent(context: Id<Context>, code: Out<i32>) -> Id<Event> {
     create("clCreateUserEvent", code, || {

@@ -1,4 +1,4 @@
-//! The OpenCL installable client driver: OpenCL 1.2, with the later calls and the vendor's extensions that FPGA hosts use.
+//! The installable client driver: OpenCL 1.2, with the later calls and the vendor's extensions that FPGA hosts use.
 //!
 //! An entry point checks its handles and arguments, in the module of the object that it acts on, and then calls the
 //! runtime. All are exported as well as dispatched, so a host can link this library in place of the vendor's.

@@ -57,7 +57,7 @@ impl Pipe {
         require!(
             fits,
             CL_INVALID_ARG_VALUE,
-            "the pipe's CL_MEM_HOST_… flag must match the direction of `{name}` and whether it is intel_host_accessible"
+            "the pipe's CL_MEM_HOST_… flag must match `{name}`: its direction, and whether it is intel_host_accessible"
         );
         Ok(())
     }

@@ -43,6 +43,7 @@ fn end([width, height, depth]: [usize; 3], side: Pitched) -> usize {
 }
 
 pub fn require_within(buffer: &Mem, size: [usize; 3], side: Pitched) -> Result {
+    require!(size[0] > 0, CL_INVALID_VALUE, "there is nothing to transfer");
     buffer.range(side.offset, end(size, Pitched { offset: 0, ..side })).map(drop)
 }
 

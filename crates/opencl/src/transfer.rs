@@ -43,7 +43,6 @@ fn write(command: &Command, kind: u32, from: Opaque, to: &Mem, rows: Rows) -> Re
 }
 
 fn copy(command: &Command, kind: u32, from: &Mem, to: &Mem, rows: Rows) -> Result {
-    require!(rows.size[0] > 0, CL_INVALID_VALUE, "there is nothing to copy");
     rect::require_within(from, rows.size, rows.from)?;
     rect::require_within(to, rows.size, rows.to)?;
     let ((from_root, from_origin), (to_root, to_origin)) = (from.root(), to.root());

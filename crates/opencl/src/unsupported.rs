@@ -60,9 +60,13 @@ refuse_to_create!(CL_INVALID_VALUE, "the devices have no built-in kernels":
     clCreateProgramWithBuiltInKernels(Context, _count, _devices, _names),
 );
 refuse!(CL_INVALID_OPERATION, "the devices run only OpenCL kernels": clEnqueueNativeKernel(Queue));
-refuse!(CL_INVALID_QUEUE_PROPERTIES, "a queue keeps the properties that it was made with": clSetCommandQueueProperty(Queue));
+refuse!(CL_INVALID_QUEUE_PROPERTIES, "a queue keeps the properties that it was made with":
+    clSetCommandQueueProperty(Queue),
+);
 
-refuse_to_create!(CL_INVALID_OPERATION, "the devices take no intermediate language": clCreateProgramWithIL(Context, _il, _length));
+refuse_to_create!(CL_INVALID_OPERATION, "the devices take no intermediate language":
+    clCreateProgramWithIL(Context, _il, _length),
+);
 refuse!(CL_INVALID_OPERATION, "the devices are of OpenCL 1.2":
     clGetDeviceAndHostTimer(Device),
     clGetHostTimer(Device),

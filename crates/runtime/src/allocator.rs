@@ -114,7 +114,9 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn blocks_never_overlap_and_all_space_returns(steps in prop::collection::vec((0..200_000u64, 0..MEMORY.end), 1..60)) {
+        fn blocks_never_overlap_and_all_space_returns(
+            steps in prop::collection::vec((0..200_000u64, 0..MEMORY.end), 1..60),
+        ) {
             let mut allocator = Allocator::new([MEMORY]);
             let mut live: Vec<Range<u64>> = Vec::new();
             for (bytes, preferred) in steps {

@@ -30,6 +30,9 @@ static void user_events(void)
     EXPECT(clWaitForEvents(1, &also_lost), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     EXPECT(status_of(broken), -77);
     ASSERT(status_of(lost) < 0);
+    cl_event forgotten = MAKE(clCreateUserEvent, context);
+    add(queue, data, 4, 1000, forgotten);
+    OK(clReleaseEvent(forgotten));
     EXPECT(int_at(queue, data, 0), 1);
     int value;
     EXPECT(clEnqueueReadBuffer(queue, data, CL_TRUE, 0, 4, &value, 1, &lost, NULL),

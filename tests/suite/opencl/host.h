@@ -83,7 +83,9 @@ static inline cl_program common_program(void)
                  "    out[get_global_id(0)] = a[7 - i] + b[7 - i] + c[7 - i];\n"
                  "}\n"
                  "kernel void poke(global int *base, long index) { base[index] = 1; }\n"
-                 "kernel void say(int n) { printf(\"%d %s %.1v2hlf\\n\", n + (int)get_global_id(0), \"x\", (float2)(1, 2)); }\n");
+                 "kernel void say(int n) {\n"
+                 "    printf(\"%d %s %.1v2hlf\\n\", n + (int)get_global_id(0), \"x\", (float2)(1, 2));\n"
+                 "}\n");
 }
 
 static inline cl_kernel common_kernel(const char *name)

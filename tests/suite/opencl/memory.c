@@ -20,6 +20,7 @@ static void creation(void)
     EXPECT(clEnqueueWriteBuffer(queue, hidden, CL_TRUE, 0, 4, &word, NO_EVENTS), CL_INVALID_OPERATION);
     EXPECT(clEnqueueReadBuffer(queue, hidden, CL_TRUE, 1, 4, &word, NO_EVENTS), CL_INVALID_VALUE);
     EXPECT(clEnqueueReadBuffer(queue, hidden, CL_TRUE, (size_t)-2, 4, &word, NO_EVENTS), CL_INVALID_VALUE);
+    EXPECT(clEnqueueReadBuffer(queue, hidden, CL_TRUE, 0, 0, &word, NO_EVENTS), CL_INVALID_VALUE);
     REFUSED(CL_INVALID_OPERATION, clEnqueueMapBuffer, queue, hidden, CL_TRUE, CL_MAP_WRITE, 0, 4, NO_EVENTS);
 }
 
@@ -88,7 +89,8 @@ static void maps(void)
         MAKE(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, sizeof own, NULL),
     };
     for (size_t b = 0; b < COUNT(buffers); b++) {
-        int *all = MAKE(clEnqueueMapBuffer, queue, buffers[b], CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, 256, NO_EVENTS);
+        cl_map_flags overwrite = CL_MAP_WRITE_INVALIDATE_REGION;
+        int *all = MAKE(clEnqueueMapBuffer, queue, buffers[b], CL_TRUE, overwrite, 0, 256, NO_EVENTS);
         EXPECT(all == own, b == 0);
         for (int i = 0; i < 64; i++) all[i] = i;
         EXPECT(INFO(cl_uint, clGetMemObjectInfo, buffers[b], CL_MEM_MAP_COUNT), 1);
@@ -171,8 +173,10 @@ static void shared(void)
     EXPECT(clSetKernelArgSVMPointer(kernel, 0, copy), CL_INVALID_ARG_VALUE);
     OK(clSetKernelArgSVMPointer(kernel, 0, numbers + 16));
     ARG(kernel, 1, amount);
-    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){16}, NULL, NO_EVENTS));
-    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, copy, numbers + 15, sizeof copy, NO_EVENTS));
+    cl_event ready, added;
+    OK(clEnqueueMarker(queue, &ready));
+    OK(clEnqueueNDRangeKernel(new_queue(devices[1], 0), kernel, 1, NULL, &(size_t){16}, NULL, 1, &ready, &added));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, copy, numbers + 15, sizeof copy, 1, &added, NULL));
     ASSERT(copy[0] == 5 && copy[1] == 35);
     OK(clEnqueueSVMFree(queue, 1, (void **)&numbers, NULL, NULL, NO_EVENTS));
     OK(clFinish(queue));
@@ -189,7 +193,8 @@ static void two_boards(void)
     EXPECT(int_at(queue, data, 5), 21005);
 
     /* Each board changes its own half, at the same time. */
-    cl_event halves[] = {add(queue, part(data, 0, 0, 2048), 512, 1, NULL), add(other, part(data, 0, 2048, 2048), 512, 2, NULL)};
+    cl_event halves[] = {add(queue, part(data, 0, 0, 2048), 512, 1, NULL),
+                         add(other, part(data, 0, 2048, 2048), 512, 2, NULL)};
     OK(clWaitForEvents(2, halves));
     ASSERT(started(halves[1]) < ended(halves[0]));
     EXPECT(int_at(other, data, 511), 21512);

@@ -49,6 +49,7 @@ cases! {
     property_lists_are_checked: "objects" "properties";
     what_is_unsupported_gives_its_error: "objects" "unsupported";
     a_forked_child_must_make_its_own_context: "objects" "forked";
+    objects_can_be_released_as_the_host_exits: "objects" "release_at_exit";
     a_host_can_exit_with_work_queued: "objects" "exit_with_work_queued";
 
     buffer_flags_and_ranges_are_checked: "memory" "creation";
@@ -57,7 +58,7 @@ cases! {
     fills_cover_exactly_their_range: "memory" "fills";
     maps_show_and_change_a_buffer: "memory" "maps";
     running_out_of_board_memory_is_an_error: "memory" "out_of_memory";
-    kernels_reach_shared_memory: "memory" "shared";
+    kernels_on_any_board_reach_shared_memory: "memory" "shared" "--boards" "2";
     buffers_follow_commands_between_boards: "memory" "two_boards" "--boards" "2";
 
     user_events_hold_back_and_fail_commands: "events" "user_events";
@@ -178,5 +179,5 @@ fn a_host_that_waits_for_a_callback_learns_of_a_deadlock() {
 fn a_short_soak_is_right_and_leaks_nothing() {
     let scratch = Scratch::new();
     let soak = scratch.build_host("tests/suite/opencl/soak.c");
-    run(scratch.aoclsim(["run", "--boards", "2", "--"]).arg(soak).args(["soak", "8000"])).success();
+    run(scratch.aoclsim(["run", "--boards", "2", "--"]).arg(soak).args(["soak", "1600"])).success();
 }

@@ -112,5 +112,21 @@ static void exit_with_work_queued(void)
     OK(clFlush(queue));
 }
 
+static cl_mem left_over;
+
+/* Runs after the driver's own exit handlers, as the destructor of a C++ global does. */
+__attribute__((destructor)) static void release_left_over(void)
+{
+    if (!left_over) return;
+    if (clFinish(queue) || clReleaseMemObject(left_over) || clReleaseCommandQueue(queue) || clReleaseContext(context))
+        _exit(2);
+}
+
+static void release_at_exit(void)
+{
+    left_over = counting_buffer(64);
+    OK(clReleaseEvent(add(queue, left_over, 64, 1, NULL)));
+}
+
 MAIN(CASE(identity), CASE(gpu), CASE(handles), CASE(properties), CASE(unsupported), CASE(forked),
-     CASE(exit_with_work_queued))
+     CASE(exit_with_work_queued), CASE(release_at_exit))

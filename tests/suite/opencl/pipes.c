@@ -16,7 +16,9 @@ static cl_kernel kernel_with(const char *name, cl_mem first, cl_mem second, int 
                         "    for (int i = 0; i < count; i++) { int x; read_pipe(in, &x); *sum += x; }\n"
                         "}\n"
                         "kernel void negate(read_only pipe int HOST down, write_only pipe int HOST up, int count) {\n"
-                        "    for (int i = 0; i < count; i++) { int x; read_pipe(down, &x); x = -x; write_pipe(up, &x); }\n"
+                        "    for (int i = 0; i < count; i++) {\n"
+                        "        int x; read_pipe(down, &x); x = -x; write_pipe(up, &x);\n"
+                        "    }\n"
                         "}\n");
     cl_kernel kernel = MAKE(clCreateKernel, program, name);
     ARG(kernel, 0, first);

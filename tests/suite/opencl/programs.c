@@ -31,9 +31,9 @@ static void queries(void)
     cl_program program = through_binary(common_program());
     OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
     const char names[] = "add;slow;reverse;poke;say";
-    char short_buffer[sizeof names - 1];
+    char tight[sizeof names - 1];
     ASSERT(!strcmp(TEXT(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES), names));
-    EXPECT(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof short_buffer, short_buffer, NULL), CL_INVALID_VALUE);
+    EXPECT(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof tight, tight, NULL), CL_INVALID_VALUE);
     EXPECT(INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS), 5);
     REFUSED(CL_INVALID_KERNEL_NAME, clCreateKernel, program, "subtract");
 
@@ -122,7 +122,8 @@ static void linking(void)
     EXPECT(code, CL_LINK_PROGRAM_FAILURE);
     ASSERT(strstr(log_of(unresolved), "half_of"));
     parts[1] = through_binary(MAKE(clLinkProgram, context, 0, NULL, "-create-library", 1, &parts[1], NULL, NULL));
-    EXPECT(INFO(cl_uint, clGetProgramBuildInfo, parts[1], device, CL_PROGRAM_BINARY_TYPE), CL_PROGRAM_BINARY_TYPE_LIBRARY);
+    EXPECT(INFO(cl_uint, clGetProgramBuildInfo, parts[1], device, CL_PROGRAM_BINARY_TYPE),
+           CL_PROGRAM_BINARY_TYPE_LIBRARY);
     EXPECT(run_task(MAKE(clLinkProgram, context, 0, NULL, NULL, 2, parts, NULL, NULL), "k"), 1);
 }
 
@@ -147,7 +148,8 @@ static void other_board(void)
     FILE *file = fopen("k.aocx", "rb");
     ASSERT(file);
     size_t size = fread(image, 1, sizeof image, file);
-    cl_program program = MAKE(clCreateProgramWithBinary, context, 1, &device, &size, &(const unsigned char *){image}, NULL);
+    const unsigned char *binary = image;
+    cl_program program = MAKE(clCreateProgramWithBinary, context, 1, &device, &size, &binary, NULL);
     EXPECT(run_task(program, "k"), 7);
     EXPECT(int_at(queue, data, 5), 5);
     puts(TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME));

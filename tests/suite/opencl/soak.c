@@ -59,7 +59,7 @@ static void command(struct worker *w)
     case 1:
         OK(clEnqueueReadBuffer(on, buffer, CL_FALSE, offset, bytes, data, 1, &w->last, &event));
         if (value % 2) OK(clWaitForEvents(1, &event));
-        while (status_of(event) > CL_COMPLETE) sched_yield();
+        while (status_of(event) > CL_COMPLETE) usleep(20);
         EXPECT(memcmp(data, model, bytes), 0);
         break;
     case 2:
@@ -88,7 +88,8 @@ static void command(struct worker *w)
         break;
     }
     default: {
-        cl_mem part = MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){offset, bytes});
+        cl_buffer_region region = {offset, bytes};
+        cl_mem part = MAKE(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
         for (size_t i = 0; i < count; i++) model[i] += value;
         event = add(on, part, count, value, w->last);
         OK(clReleaseMemObject(part));

@@ -1,0 +1,123 @@
+//! A board as the scheduler sees it: its loaded design, and the commands that it has been given.
+
+mod issue;
+mod retire;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Weak};
+
+use aoclsim_mmd::{Completion, Op};
+
+use super::Slot;
+use crate::heap::{Allocation, Heap};
+use crate::link::Link;
+use crate::registers::{Block, Registers};
+use crate::{Program, Result, host_pipe};
+
+/// What the scheduler knows of one board.
+pub(crate) struct Driver {
+    pub link: Arc<Link>,
+    pub registers: Registers,
+    /// The simulated cost of queuing a command.
+    pub call_ns: u64,
+    pub loaded: Program,
+    /// Told whether each ECC error was correctable.
+    pub on_ecc_error: Option<Arc<dyn Fn(bool) + Send + Sync>>,
+    /// Host pipes into the loaded design, which may have packets that are waiting for room.
+    pub pipes: Vec<Weak<host_pipe::Shared>>,
+    /// How many designs the board has held.
+    pub designs: u64,
+    /// In the order of the loaded program's kernels.
+    kernels: Vec<KernelState>,
+    by_address: HashMap<u32, usize>,
+    /// The kernels with launches waiting or started.
+    active: Vec<usize>,
+    /// Launches of other programs, which wait for the board to fall idle.
+    foreign: VecDeque<Slot>,
+    transfers: usize,
+    /// A thread is waiting in the MMD.
+    pub(super) driven: bool,
+}
+
+#[derive(Default)]
+struct KernelState {
+    block: Block,
+    /// Launches that need only room in the kernel's queue of starts.
+    waiting: VecDeque<Slot>,
+    started: VecDeque<Slot>,
+    /// The simulator's account of the first started launches, until the registers say that they have finished.
+    completions: VecDeque<Completion>,
+    printf_buffer: Option<Allocation>,
+}
+
+impl Driver {
+    pub fn new(link: Arc<Link>) -> Result<Self> {
+        let mut registers = Registers::new(link.mmd.clone());
+        let rom = registers.read_rom()?;
+        let description = link.simulation().map(|simulation| simulation.description()).transpose()?;
+        *link.heap.lock() = Heap::new(&rom.memories);
+        let loaded = Program::found(rom);
+        let mut driver = Self {
+            link,
+            registers,
+            call_ns: description.map_or(0, |board| board.host.call_ns),
+            loaded: loaded.clone(),
+            on_ecc_error: None,
+            pipes: Vec::new(),
+            designs: 0,
+            kernels: Vec::new(),
+            by_address: HashMap::new(),
+            active: Vec::new(),
+            foreign: VecDeque::new(),
+            transfers: 0,
+            driven: false,
+        };
+        driver.adopt(loaded)?;
+        Ok(driver)
+    }
+
+    /// Whether the board has work that a wait can bring to an end.
+    pub fn is_busy(&self) -> bool {
+        self.transfers > 0 || !self.active.is_empty()
+    }
+
+    /// Programs an idle board.
+    pub fn load(&mut self, program: &Program) -> Result<()> {
+        program.write_to(&self.link)?;
+        self.adopt(program.clone())
+    }
+
+    /// Starts afresh with the design that the board now holds.
+    pub fn adopt(&mut self, program: Program) -> Result<()> {
+        let kernels = &program.autodiscovery().kernels;
+        let state = |address| KernelState { block: Block::at(address), ..KernelState::default() };
+        self.kernels = kernels.iter().map(|kernel| state(kernel.csr_address)).collect();
+        self.by_address = kernels.iter().enumerate().map(|(index, kernel)| (kernel.csr_address, index)).collect();
+        self.loaded = program;
+        self.pipes.clear();
+        self.designs += 1;
+        self.registers.start_design(self.loaded.autodiscovery())
+    }
+
+    fn has_room(&self, kernel: usize) -> bool {
+        let description = &self.loaded.autodiscovery().kernels[kernel];
+        let deep = self.registers.counts_finishes() && description.printf_formats.is_empty();
+        self.kernels[kernel].started.len() <= if deep { description.launch_depth as usize } else { 0 }
+    }
+
+    fn enqueue(&mut self, kernel: usize, slot: Slot) {
+        if !self.active.contains(&kernel) {
+            self.active.push(kernel);
+        }
+        self.kernels[kernel].waiting.push_back(slot);
+    }
+}
+
+/// Names one of a command's transfers to the MMD.
+fn op(slot: Slot, transfer: usize) -> Op {
+    Op::MIN.saturating_add(transfer << 32 | slot)
+}
+
+fn slot_of(op: Op) -> Slot {
+    (op.get() - 1) & 0xffff_ffff
+}
