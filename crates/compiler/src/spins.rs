@@ -7,9 +7,9 @@
 use aoclsim_aocx::design::Design;
 
 use crate::check::{Access, UNCHECKED, accesses, calls, entered, has_barrier, loop_site};
-use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value, space};
 
-/// A store into a private variable up to this size counts only if it changes something. Any other store always counts.
+/// An inner loop that stores into a larger private array, such as a shift register, always counts as a change.
 const MOST_COMPARED_BYTES: u64 = 256;
 
 /// An odd constant with well-mixed bits: 2^64 divided by the golden ratio.
@@ -48,10 +48,14 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
     let prints = function.instructions().into_iter().filter(|&call| calls(call, "aocl.rt.printf_reserve"));
     let mut changing: Vec<Block> = prints.map(Value::block).collect();
     for access in effects.iter().filter(|access| may_spin(access.instruction.block())) {
-        let builder = Builder::before(access.instruction);
-        match differs(module, &builder, access) {
-            Some(differs) => drop(count(&builder, builder.resize(differs, Type::i64()))),
-            None => changing.push(access.instruction.block()),
+        let (builder, block) = (Builder::before(access.instruction), access.instruction.block());
+        let variable = Some(access.address().pointer_base()).filter(|base| base.is(Opcode::LLVMAlloca));
+        let in_inner_loop = cfg.index(block).and_then(|block| loops.innermost(block)).is_some_and(|id| !spins[id]);
+        let cheap =
+            |variable: &Value| !in_inner_loop || module.size_of(variable.allocated_type()) <= MOST_COMPARED_BYTES;
+        match variable.filter(cheap).and_then(|_| differs(&builder, access)) {
+            Some(differs) => drop(count(&builder, builder.resize(builder.freeze(differs), Type::i64()))),
+            None => changing.push(block),
         }
     }
     // Inner loops are left as they are for the optimiser, and count once.
@@ -75,27 +79,28 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
     }
 }
 
-/// Whether a store into a small private variable is about to change it.
-fn differs(module: &Module, builder: &Builder, access: &Access) -> Option<Value> {
-    let (instruction, variable) = (access.instruction, access.address().pointer_base());
-    let small = variable.is(Opcode::LLVMAlloca) && module.size_of(variable.allocated_type()) <= MOST_COMPARED_BYTES;
-    let bytes = access.bytes.as_int().filter(|&bytes| small && (1..=MOST_COMPARED_BYTES as i64).contains(&bytes))?;
-    let whole = Type::int(8 * bytes as u32);
-    let peek = |ty, address| {
-        let load = builder.load_unaligned(ty, address);
-        load.set_metadata(UNCHECKED, Some(Value::node(&[])));
-        load
+/// Whether a store is about to change memory, if that can be told.
+fn differs(builder: &Builder, access: &Access) -> Option<Value> {
+    let (instruction, address) = (access.instruction, access.address());
+    let changes_to = |new: Value| {
+        let old = builder.load_unaligned(new.ty(), address);
+        old.set_metadata(UNCHECKED, Some(Value::node(&[])));
+        builder.compare(IntPredicate::LLVMIntNE, old, new)
     };
-    let new = match instruction.callee_name() {
-        None if instruction.is(Opcode::LLVMStore) => as_integer(builder, instruction.operand(0))?,
+    let unlike = |other: Value, bytes: i64| {
+        let [ours, other] = [address, other].map(|pointer| builder.to_space(pointer, space::PRIVATE));
+        builder.is_nonzero(builder.call_named("memcmp", Type::i32(), &[ours, other, Value::i64(bytes)]))
+    };
+    let (bytes, source) = (access.bytes.as_int().filter(|&bytes| bytes > 0)?, || instruction.operand(1));
+    Some(match instruction.callee_name() {
+        None if instruction.is(Opcode::LLVMStore) => changes_to(as_integer(builder, instruction.operand(0))?),
         None => return None,
+        // A block is already filled if its first byte is right and each equals the next.
         Some(name) if name.starts_with("llvm.memset") => {
-            builder.bitcast(builder.splat(instruction.operand(1), bytes as u32), whole)
+            builder.or(changes_to(source()), unlike(builder.offset(address, Value::i64(1)), bytes - 1))
         }
-        Some(_) => peek(whole, instruction.operand(1)),
-    };
-    let old = peek(new.ty(), access.address());
-    Some(builder.freeze(builder.compare(IntPredicate::LLVMIntNE, old, new)))
+        Some(_) => unlike(source(), bytes),
+    })
 }
 
 fn mix(builder: &Builder, hash: Value, value: Value) -> Value {

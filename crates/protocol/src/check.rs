@@ -14,7 +14,7 @@ bitflags::bitflags! {
         const VOLATILE = 1 << 2;
         /// It moves a block whose type is unknown, such as a struct with its padding.
         const COPY = 1 << 3;
-        /// The kernel never stores through the argument that the address comes from.
+        /// A read from an object to which the kernel never stores or, in local memory, not between the same barriers.
         const NEVER_WRITTEN = 1 << 4;
         /// The pointer's type says that it leads to global memory.
         const GLOBAL = 1 << 5;
@@ -51,7 +51,7 @@ pub struct Variable {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Trusted {
     pub start: usize,
-    /// For an argument that is [`AccessFlags::NEVER_WRITTEN`].
+    /// For an access that is [`AccessFlags::NEVER_WRITTEN`].
     pub input_bytes: u64,
     /// For any other.
     pub bytes: u64,

@@ -117,3 +117,18 @@ __kernel void add_up(__global const int *values, __global int *sum, int count)
     for (int i = 0; i < count; i++)
         *sum += values[i]; // add_up
 }
+
+// Without its second barrier, one round's stores meet the last round's loads.
+#define ROUNDS(name, ending) \
+    __kernel void name(__local int *row, __global int *out) \
+    { \
+        int i = get_local_id(0); \
+        for (int round = 0; round < 2; round++) { \
+            row[i] = round; \
+            barrier(CLK_LOCAL_MEM_FENCE); \
+            out[i] = row[7 - i]; \
+            ending; \
+        } \
+    }
+ROUNDS(fenced_rounds, barrier(CLK_LOCAL_MEM_FENCE)) // fenced
+ROUNDS(open_rounds, (void)0) // open

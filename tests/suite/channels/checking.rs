@@ -150,6 +150,14 @@ fn races_within_a_work_group() {
 }
 
 #[test]
+fn a_race_around_a_loop() {
+    let checked = Checked::new();
+    checked.clean("run fenced_rounds global=8 group=8 local=32 b");
+    checked.finds("run open_rounds global=8 group=8 local=32 b", "open", "wrote at {}, with no barrier between");
+    checked.finds("run fenced_rounds global=4 group=4 local=16 b", "fenced", "at {} read 4 bytes at offset 28");
+}
+
+#[test]
 fn races_between_work_groups() {
     let checked = Checked::new();
     checked.clean("run total global=16 group=4 b 1; run total global=4 group=4 b 0");

@@ -77,16 +77,25 @@ fn a_spin_counts_as_blocked() {
 }
 
 #[test]
+fn a_spin_that_rewrites_private_arrays_counts_as_blocked() {
+    let kernels = Kernels::new("polling.cl");
+    let commands = "buffer sum 1; run gather sum 4; run scatter queue=1 3; finish; print sum";
+    let outcome = run(kernels.command(&[], commands).env("AOCLSIM_CYCLE_LIMIT", "1000000")).exits(1);
+    assert_eq!(outcome.says(&format!("kernel `gather` spins at {}", kernels.at("gather spins"))).numbers("sum"), [7]);
+}
+
+#[test]
 fn a_free_running_autorun_kernel_does_not_hide_a_deadlock() {
-    Kernels::new("polling.cl").run("blank out 1; run starve out; finish").exits(1).says("no kernel is its writer");
+    Kernels::new("timer.cl").run("blank out 1; run starve out; finish").exits(1).says("no kernel is its writer");
 }
 
 #[test]
 fn the_cycle_limit_stops_a_spin_that_counts() {
     let kernels = Kernels::new("polling.cl");
-    run(kernels.command(&[], "blank out 1; run count_for_ever out; finish").env("AOCLSIM_CYCLE_LIMIT", "50000"))
+    run(kernels.command(&[], "blank out 1; run count_for_ever out; finish").env("AOCLSIM_CYCLE_LIMIT", "40000000"))
         .exits(1)
-        .says(&format!("was still running at {} after the limit of 50000 cycles", kernels.at("counts for ever")));
+        .says("cycles to read channel `first` (holds 0 of 1; 0 written, 0 read): its writer `feed_first` was never")
+        .says(&format!("was still running at {} after the limit of 40000000 cycles", kernels.at("counts for ever")));
 }
 
 #[test]

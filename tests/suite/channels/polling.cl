@@ -50,37 +50,39 @@ __kernel void fill(__global int *restrict out)
     out[1] = in_bare;
 }
 
-channel int ticks;
-
-__attribute__((max_global_work_dim(0), autorun))
-__kernel void timer(void)
-{
-    for (int now = 0;; now++)
-        write_channel_nb_intel(ticks, now);
-}
-
-channel int never;
-
-__kernel void measure(__global int *restrict out, int n)
-{
-    int start = 0, end = 0;
-    for (int i = 0; i < n; i++) {
-        end = read_channel_intel(ticks);
-        if (i == 2)
-            start = end;
-    }
-    *out = end - start;
-}
-
-__kernel void starve(__global int *restrict out)
-{
-    *out = read_channel_intel(ticks) + read_channel_intel(never);
-}
-
 __kernel void count_for_ever(__global int *restrict out)
 {
     int tries = 0;
+    #pragma ii 1000
     for (bool valid = false; !valid; tries++)
         read_channel_nb_intel(first, &valid); // counts for ever
     *out = tries;
+}
+
+typedef struct { int words[40]; } Block;
+channel Block blocks[2];
+
+__kernel void scatter(int n)
+{
+    for (int i = 0; i < 2 * n; i++) {
+        Block block = {{i}};
+        while (!write_channel_nb_intel(blocks[i % 2], block)) {}
+    }
+}
+
+// Its state is in private arrays, which every try stores to.
+__kernel void gather(__global int *restrict out, int n)
+{
+    Block held[2];
+    bool have[2] = {false, false};
+    while (n > 0) { // gather spins
+        for (int i = 0; i < 2; i++)
+            if (!have[i])
+                held[i] = read_channel_nb_intel(blocks[i], &have[i]);
+        if (have[0] && have[1]) {
+            *out += held[n % 2].words[0];
+            have[0] = have[1] = false;
+            n--;
+        }
+    }
 }

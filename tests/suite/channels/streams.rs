@@ -74,7 +74,7 @@ fn a_parked_spin_ends_when_a_running_one_would() {
 
 #[test]
 fn a_free_running_autorun_counter_counts_cycles() {
-    let outcome = Kernels::new("polling.cl").run("blank out 1; run measure out 1003; finish; print out").success();
+    let outcome = Kernels::new("timer.cl").run("blank out 1; run measure out 1003; finish; print out").success();
     assert_eq!(outcome.numbers("out"), [1000]);
 }
 

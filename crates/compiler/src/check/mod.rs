@@ -6,9 +6,10 @@
 mod accesses;
 mod ivdep;
 mod origins;
+mod phases;
 mod shortcuts;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use aoclsim_aocx::design::{Design, Site};
 use aoclsim_protocol::check::{AccessFlags, RETURN_SITE};
@@ -16,6 +17,7 @@ use aoclsim_protocol::check::{AccessFlags, RETURN_SITE};
 pub use self::accesses::{Access, accesses};
 use self::ivdep::Promises;
 use self::origins::{Origins, roots};
+use self::phases::Phases;
 use self::shortcuts::Shortcut;
 use crate::ir::{Builder, Cfg, Loop, Module, Opcode, Type, Value, space};
 use crate::log::position_of;
@@ -86,9 +88,7 @@ fn check_accesses(
     item: Value,
     design: &mut Design,
 ) -> Vec<(Value, Value, AccessFlags)> {
-    let stores = found.iter().filter(|access| access.writes());
-    let stored: Vec<Value> = stores.flat_map(|access| roots(access.address())).collect();
-    let any_may_be_stored = stored.iter().any(|&root| !origins::is_object(root));
+    let inputs = unwritten(function, found);
     let mut origins = Origins::new(module, function);
     // Findings are folded by site, so like accesses on one line share theirs.
     let mut sites = HashMap::new();
@@ -96,8 +96,7 @@ fn check_accesses(
     for (index, access) in found.iter().enumerate() {
         let (address, roots) = (access.address(), roots(access.address()));
         let mut flags = access.flags;
-        let only_read = |root: &Value| root.is_argument() && !stored.contains(root);
-        flags.set(AccessFlags::NEVER_WRITTEN, !any_may_be_stored && roots.iter().all(only_read));
+        flags.set(AccessFlags::NEVER_WRITTEN, inputs[index]);
         flags.set(AccessFlags::GLOBAL, address.ty().space() == Some(space::GLOBAL));
         flags.set(AccessFlags::LOCAL, address.ty().space() == Some(space::LOCAL));
         flags.set(AccessFlags::CARRIED, promises.covering(index).next().is_some());
@@ -120,6 +119,26 @@ fn check_accesses(
         calls.extend(object.map(|object| (checked, object, flags)));
     }
     calls
+}
+
+/// For each access, whether it reads what no store of the kernel can race with, as long as arguments do not alias.
+fn unwritten(function: Value, found: &[Access]) -> Vec<bool> {
+    let instructions: HashSet<Value> = found.iter().map(|access| access.instruction).collect();
+    let phases = Phases::new(function, |instruction| instructions.contains(&instruction));
+    let mut stores: HashMap<Option<Value>, Vec<Value>> = HashMap::new();
+    for store in found.iter().filter(|access| access.writes()) {
+        for root in roots(store.address()) {
+            stores.entry(origins::is_object(root).then_some(root)).or_default().push(store.instruction);
+        }
+    }
+    let is_safe = |access: &Access, root: Value| {
+        let mut rivals = [Some(root), None].into_iter().filter_map(|object| stores.get(&object)).flatten();
+        // A barrier orders only the work-items of one group, and only they share local memory.
+        let local = root.ty().space() == Some(space::LOCAL);
+        origins::is_object(root) && rivals.all(|&store| local && !phases.overlap(store, access.instruction))
+    };
+    let reads_safely = |access: &Access| roots(access.address()).into_iter().all(|root| is_safe(access, root));
+    found.iter().map(|access| !access.writes() && reads_safely(access)).collect()
 }
 
 fn check_barriers(function: Value, item: Value, design: &mut Design) {

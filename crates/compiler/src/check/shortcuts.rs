@@ -10,7 +10,7 @@ use crate::ir::{Builder, IntPredicate, Module, Opcode, Type, Value, space};
 /// Memory in which an access cannot be wrong.
 #[derive(Clone, Copy)]
 pub enum Shortcut {
-    /// All of a variable that no other work-item can write.
+    /// All of a variable that no other work-item can write meanwhile.
     Variable { bytes: u64 },
     /// What the device says of an argument: the offsets of a start and a length in its table of [`Trusted`].
     Argument { start: usize, bytes: usize },
@@ -20,7 +20,7 @@ impl Shortcut {
     /// For an access whose pointer can only come from `root`.
     pub fn find(module: &Module, function: Value, kernel: &Kernel, root: Value, flags: AccessFlags) -> Option<Self> {
         let shared = root.ty().space() == Some(space::LOCAL) && kernel.max_global_work_dim > 0 && !kernel.autorun;
-        if flags.contains(AccessFlags::CARRIED) || shared {
+        if flags.contains(AccessFlags::CARRIED) || shared && !flags.contains(AccessFlags::NEVER_WRITTEN) {
             return None;
         }
         let ty = match function.params().into_iter().position(|param| param == root) {

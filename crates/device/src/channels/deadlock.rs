@@ -9,8 +9,47 @@ use super::task::Task;
 
 /// A longer list hides the cause.
 const MOST_LINES: usize = 24;
+const MOST_ENDS: usize = 4;
+
+/// Polling for this many cycles, on channels that nothing running can open, earns a warning.
+const FUTILE_CYCLES: u64 = 1 << 25;
+
+/// A stretch in which a task has moved no item.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Lull {
+    pub since: u64,
+    /// The task's counts of moved items and failed calls at its start.
+    pub moved: u64,
+    pub failures: u64,
+    pub warned: bool,
+}
 
 impl Part {
+    /// A loop that counts its tries may yet time out, so it is no deadlock, but the user should know why nothing happens.
+    pub(super) fn warn_of_futile_polling(&mut self) {
+        for slot in 0..self.tasks.len() {
+            let Some(task) = self.tasks[slot].as_ref().filter(|task| task.is_launch()) else { continue };
+            let (mut lull, spin) = (task.lull, &task.port().spin);
+            let cycles = task.cycle().saturating_sub(lull.since);
+            if spin.moved == lull.moved && cycles < FUTILE_CYCLES {
+                continue;
+            }
+            let ends =
+                if spin.moved == lull.moved && !lull.warned { spin.failed_since(lull.failures) } else { Vec::new() };
+            let may_open = |end: &Endpoint| {
+                self.outside_of(end.fifo).is_some()
+                    || self.users(end.fifo, end.side.other()).into_iter().any(|kernel| self.is_running(kernel))
+            };
+            if !ends.is_empty() && !ends.iter().any(may_open) && self.fabric().state(slot).is_active() {
+                let (who, tries) = (task.subject(), self.describe_ends(&ends, &[]));
+                tracing::warn!(target: aoclsim_settings::NOTICE, "{who} has been trying for {cycles} cycles to {tries}");
+                lull.warned = true;
+            }
+            lull = Lull { since: task.cycle(), moved: spin.moved, failures: spin.failures(), ..lull };
+            self.tasks[slot].iter_mut().for_each(|task| task.lull = lull);
+        }
+    }
+
     /// The launches, then the tasks that they wait for, and so on.
     fn awaited(&self) -> Vec<(&Task, State)> {
         let mut found: Vec<_> = self.running().filter(|(task, _)| task.is_launch()).collect();
@@ -52,12 +91,11 @@ impl Part {
         }
         for (task, state, others) in folded.iter().take(MOST_LINES) {
             let at = task.port().site.map(|site| format!(" at {}", self.program.position(site))).unwrap_or_default();
-            let ends: Vec<String> =
-                waits_at(task, state).iter().take(4).map(|&end| self.describe_end(end, queued)).collect();
+            let ends = self.describe_ends(waits_at(task, state), queued);
             let what = match (state, ends.is_empty()) {
-                (State::Blocked(_), _) => format!("waits{at} to {}", ends.concat()),
+                (State::Blocked(_), _) => format!("waits{at} to {ends}"),
                 (_, true) => format!("loops for ever{at}"),
-                (_, false) => format!("spins{at}, trying to {}", ends.join(", and to ")),
+                (_, false) => format!("spins{at}, trying to {ends}"),
             };
             let copies =
                 if *others > 0 { format!(" ({others} more of its copies wait there too)") } else { String::new() };
@@ -75,6 +113,10 @@ impl Part {
             let _ =
                 write!(text, "\n  If the order of these calls is right, {} `{}` is too shallow.", link.noun, link.name);
         }
+    }
+
+    fn describe_ends(&self, ends: &[Endpoint], queued: &[usize]) -> String {
+        ends.iter().take(MOST_ENDS).map(|&end| self.describe_end(end, queued)).collect::<Vec<_>>().join(", and to ")
     }
 
     fn describe_end(&self, end: Endpoint, queued: &[usize]) -> String {

@@ -257,6 +257,9 @@ impl Part {
             fabric.window_end = self.finished.iter().map(|launch| launch.end_cycle).fold(fabric.window_end, u64::min);
         }
         self.print_autorun_output();
+        if self.polls {
+            self.warn_of_futile_polling();
+        }
     }
 
     /// Nothing can be relied on once an autorun kernel has failed, so every launch of its part fails with it.

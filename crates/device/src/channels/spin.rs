@@ -44,6 +44,16 @@ impl SpinDetector {
         }
     }
 
+    /// Counts the calls that have failed.
+    pub fn failures(&self) -> u64 {
+        self.failures
+    }
+
+    /// The ends at which calls have failed since [`Self::failures`] was this.
+    pub fn failed_since(&self, failures: u64) -> Vec<Endpoint> {
+        self.failed.iter().filter(|(_, latest)| *latest > failures).map(|(endpoint, _)| *endpoint).collect()
+    }
+
     /// Notes the start of an iteration. `entered` marks the loop's first.
     #[inline]
     pub fn iterate(&mut self, site: u32, entered: bool, fingerprint: u64, clock: u64) -> Option<Cycle> {
@@ -56,11 +66,10 @@ impl SpinDetector {
         if entered || then.moved != moved {
             *then = now;
         } else if then.fingerprint == fingerprint {
-            let tried = self.failed.iter().filter(|(_, latest)| *latest > then.failures);
-            let cycle = Cycle { period: clock - then.clock, tried: tried.map(|(endpoint, _)| *endpoint).collect() };
             // The clock is about to jump, so the next period is measured afresh.
             then.moved = u64::MAX;
-            return Some(cycle);
+            let (period, failures) = (clock - then.clock, then.failures);
+            return Some(Cycle { period, tried: self.failed_since(failures) });
         } else {
             then.age += 1;
             if then.age == then.lifetime {

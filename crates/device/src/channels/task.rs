@@ -6,6 +6,7 @@ use std::sync::Arc;
 use aoclsim_protocol::native::{CLOCK_FRACTION_BITS, Entry};
 
 use super::Finished;
+use super::deadlock::Lull;
 use super::fabric::Fabric;
 use super::services::{Caller, Port};
 use crate::check::Checker;
@@ -40,6 +41,7 @@ pub struct Task {
     pub job: Arc<Job>,
     pub origin: Origin,
     pub start_cycle: u64,
+    pub lull: Lull,
 }
 
 // SAFETY: a suspended fiber holds frames of native code and of services, none of which refers to its thread, and the
@@ -106,7 +108,8 @@ impl Task {
                 }
             })
         };
-        Ok(Self { fiber, shared, workspace: seat.workspace, job, origin, start_cycle: seat.start_cycle })
+        let lull = Lull { since: seat.start_cycle, ..Lull::default() };
+        Ok(Self { fiber, shared, workspace: seat.workspace, job, origin, start_cycle: seat.start_cycle, lull })
     }
 
     /// Runs the task until it waits, which gives `None`, or ends.

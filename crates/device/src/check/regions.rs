@@ -135,6 +135,7 @@ impl Regions {
             let block = job.local_block(arg).expect("a local argument has a block");
             let (start, len) = (start + block.start as usize, block.end - block.start);
             self.args[arg] = Region::new(Space::Local, start, len, Name::Arg(arg));
+            self.trusted[arg].set(Trusted { start, input_bytes: len, bytes: if self.alone { len } else { 0 } });
         }
     }
 

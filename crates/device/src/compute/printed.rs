@@ -73,7 +73,7 @@ impl Printed {
 
     pub(crate) fn warn_if_truncated(&self, kernel: &str) {
         if self.is_truncated() {
-            tracing::error!(
+            tracing::warn!(target: aoclsim_settings::NOTICE,
                 "kernel `{kernel}` printed more than {} MiB in one launch; the rest is lost",
                 MOST_BYTES >> 20
             );
