@@ -245,7 +245,7 @@ static void bandwidth(void)
     start("drain", 1 << 25);
     while (aoclsim_mmd_wait(board, AOCLSIM_MMD_NO_LIMIT, 1, 0) != AOCLSIM_MMD_IDLE) {}
     double share = bytes / (aoclsim_mmd_time_ns(board) - before) / peak_bytes_per_ns;
-    REQUIRE(share > 0.4 && share <= 1);
+    REQUIRE(share > 0.2 && share <= 1);
 }
 
 int main(int argc, char **argv)

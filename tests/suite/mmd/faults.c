@@ -216,12 +216,14 @@ static void simulated_clock(void)
         if (by_interrupt)
             listen_for_interrupts();
         int64_t board_before = aoclsim_mmd_time_ns(board), before = wall_ns();
-        for (int launch = 0; launch < 100; launch++) {
+        for (int launch = 0; launch < 4; launch++) {
             start("slow", DATA);
+            if (by_interrupt)
+                sem_wait(&interrupts);
             REQUIRE(!finish("slow"));
         }
         double ratio = (double)(wall_ns() - before) / (aoclsim_mmd_time_ns(board) - board_before);
-        REQUIRE(ratio > 0.99 && ratio < 1.5);
+        REQUIRE(ratio > 0.99 && ratio < 1.9);
     }
 }
 

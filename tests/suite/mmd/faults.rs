@@ -40,7 +40,8 @@ fn a_wild_pointer_fails_one_launch() {
 fn a_killed_board_process_is_replaced() {
     let (outcome, launches) = play(&[], "killed");
     outcome.exits(1).says("the board process was killed").says("launches of `spin` have failed");
-    assert_eq!(launches, ["bump"]);
+    // The trace is readable, but may lack its last moments.
+    assert!(launches.is_empty() || launches == ["bump"], "{launches:?}");
 }
 
 #[test]

@@ -80,6 +80,8 @@ impl Core {
             };
             let reply = link.receive();
             let mut state = self.state.lock();
+            // The news that this brings may be what another thread sleeps for.
+            self.changed.notify_all();
             match reply {
                 Ok(Reply { host_ns, events, answer }) => {
                     self.take_in(&mut state, host_ns, events);

@@ -99,6 +99,10 @@ impl State {
         self.bus.outstanding().any(|launches| launches > 0)
     }
 
+    pub fn has_undelivered(&self) -> bool {
+        self.has_news || !self.signals.is_empty() || !self.held.is_empty()
+    }
+
     /// Forgets the launches that a reset or a new design has abandoned, with their interrupts.
     pub fn forget_launches(&mut self) {
         self.bus.reset();

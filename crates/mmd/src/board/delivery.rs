@@ -66,21 +66,22 @@ impl Core {
 
     /// Rouses whoever sleeps on the board: a waiting thread, or the one that delivers interrupts.
     pub(super) fn announce(self: &Arc<Self>, state: &mut State) {
-        if !state.waits_declared {
-            let has_business = !state.signals.is_empty() || state.is_running();
-            if !has_business {
-                return;
-            }
-            if state.handler.is_some() && state.interrupt_thread.is_none() && !self.rack.settings.mmd_yield {
-                let (core, handle) = (self.clone(), state.handle);
-                let thread = std::thread::Builder::new().name("aoclsim-irq".to_owned());
-                let thread = thread.spawn(move || core.deliver_interrupts(handle));
-                state.interrupt_thread =
-                    thread.inspect_err(|error| tracing::error!("cannot deliver interrupts: {error}")).ok();
-            }
+        let needs_thread = match self.pacing(state) {
+            Pacing::Interrupts => state.is_running() || !state.signals.is_empty(),
+            Pacing::Polls => !self.rack.settings.mmd_yield && state.handler.is_some() && !state.signals.is_empty(),
+            Pacing::Waits => false,
+        };
+        if needs_thread && state.interrupt_thread.is_none() {
+            let (core, handle) = (self.clone(), state.handle);
+            let thread = std::thread::Builder::new().name("aoclsim-irq".to_owned());
+            let thread = thread.spawn(move || core.deliver_interrupts(handle));
+            state.interrupt_thread =
+                thread.inspect_err(|error| tracing::error!("cannot deliver interrupts: {error}")).ok();
         }
-        state.announcements += 1;
-        self.changed.notify_all();
+        if needs_thread || self.pacing(state) != Pacing::Interrupts {
+            state.announcements += 1;
+            self.changed.notify_all();
+        }
     }
 
     /// Takes in the time and the events that a reply brings.
@@ -136,7 +137,7 @@ impl Core {
 
     pub(super) fn wait(&self, wait: Wait) -> Result<Waited> {
         let state = self.state.lock();
-        let (announcements, has_news) = (state.announcements, state.has_news || !state.signals.is_empty());
+        let (announcements, has_news) = (state.announcements, state.has_undelivered());
         drop(state);
         let goal = Goal::Completions { count: wait.completions, limit_ns: wait.limit_ns };
         let stop = if has_news { Ok(Stop::Goal) } else { self.advance(goal) };
@@ -151,8 +152,9 @@ impl Core {
             Stop::Blocked => Waited::Blocked,
         };
         let mut state = self.state.lock();
-        let undisturbed =
-            |state: &mut State| state.announcements == announcements && !state.woken && state.openings > 0;
+        let undisturbed = |state: &mut State| {
+            state.announcements == announcements && !state.woken && !state.has_undelivered() && state.openings > 0
+        };
         if !wait.patience.is_zero() {
             self.changed.wait_while_for(&mut state, undisturbed, wait.patience);
         }
@@ -236,7 +238,12 @@ impl Core {
         let mut jammed_since = None;
         loop {
             let mut state = self.state.lock();
-            let undisturbed = |state: &mut State| state.announcements == seen && state.handle == handle;
+            let undisturbed = |state: &mut State| {
+                state.announcements == seen
+                    && state.signals.is_empty()
+                    && state.held.is_empty()
+                    && state.handle == handle
+            };
             if undisturbed(&mut state) || state.waits_declared {
                 state.pause = None;
             }

@@ -21,9 +21,10 @@ use super::{Command, Request, layout};
 
 /// How long kernels may run on once the host has lost interest, and how long Ctrl-C keeps failing launches.
 const GRACE: Duration = Duration::from_millis(200);
+const FLUSH_INTERVAL: Duration = Duration::from_millis(10);
 /// How long stopped kernels have to notice.
 const LAST_CALL: Duration = Duration::from_secs(3);
-/// Kernels run on their own stacks, but the analysis of a deeply nested design recurses on this one.
+/// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
 /// The main function of `aoclsim-board`, which only the MMD starts.
@@ -44,6 +45,8 @@ struct Watched {
     stopper: OnceLock<Stopper>,
     /// How many of the host's pleas to hurry have been answered. Held while stopping or resuming.
     answered: Mutex<u32>,
+    /// The host has gone and left no launch, so all that remains is for autorun kernels to write out what they hold.
+    winding_down: AtomicBool,
 }
 
 impl Watched {
@@ -52,7 +55,7 @@ impl Watched {
         let answered = self.answered.lock();
         let stop = stop_anyway || *answered != self.commands.hurries().load(Ordering::SeqCst);
         if let Some(stopper) = self.stopper.get() {
-            if stop { stopper.stop() } else { stopper.resume() }
+            if stop && !self.winding_down.load(Ordering::SeqCst) { stopper.stop() } else { stopper.resume() }
         }
     }
 }
@@ -87,7 +90,12 @@ fn run() -> Result<(), String> {
     let mut watched = Vec::new();
     for index in 0..boards as u32 {
         let (commands, replies) = Ring::pair(&control, index);
-        let board = Arc::new(Watched { commands, stopper: OnceLock::new(), answered: Mutex::new(0) });
+        let board = Arc::new(Watched {
+            commands,
+            stopper: OnceLock::new(),
+            answered: Mutex::new(0),
+            winding_down: AtomicBool::new(false),
+        });
         watched.push(board.clone());
         let (server, running) = (Server::new(surroundings.clone(), index), running.clone());
         let thread = std::thread::Builder::new().name(format!("acl{index}")).stack_size(STACK_BYTES);
@@ -134,7 +142,13 @@ impl Peer for Host<'_> {
 
 fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
     let (mut receiver, mut sender) = (Receiver::new(board.commands.clone()), Sender::new(replies));
+    let mut flushed = Instant::now();
     while let Ok((host_ns, command)) = receiver.receive(&Host(&server)) {
+        // A board that is never idle would otherwise lose much of its trace if this process were killed.
+        if matches!(command, Command::Start(_)) && flushed.elapsed() >= FLUSH_INTERVAL {
+            server.flush();
+            flushed = Instant::now();
+        }
         if let Command::Ask(Request::Reset { .. }) = command {
             *board.answered.lock() = board.commands.hurries().load(Ordering::SeqCst);
             board.update(false);
@@ -151,6 +165,10 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
             }
             _ = sender.send(&reply, &Host(&server));
         }
+    }
+    if server.is_idle() {
+        board.winding_down.store(true, Ordering::SeqCst);
+        board.update(false);
     }
     server.shut_down();
 }
