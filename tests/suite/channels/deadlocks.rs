@@ -99,6 +99,14 @@ fn the_cycle_limit_stops_a_spin_that_counts() {
 }
 
 #[test]
+fn a_blocked_launch_that_passes_the_cycle_limit_holds_up_no_other() {
+    let commands = "run left; run produce queue=1 4; run produce queue=1 0; finish";
+    let outcome = run(Kernels::new("streams.cl").command(&[], commands).env("AOCLSIM_CYCLE_LIMIT", "200")).exits(1);
+    assert!(outcome.failed("left") && !outcome.failed("produce"), "{}", outcome.stdout);
+    outcome.says("kernel `left` was still running");
+}
+
+#[test]
 fn an_index_outside_an_array_of_channels_is_a_fault() {
     let kernels = Kernels::new("streams.cl");
     kernels.run("run pick 1; finish").success();

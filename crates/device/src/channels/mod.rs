@@ -129,24 +129,26 @@ impl Network {
         }
         let began = Instant::now();
         loop {
-            if environment.stopper.is_stopped() {
+            let stopped = environment.stopper.is_stopped();
+            if stopped {
                 self.stop(environment);
             }
             while self.parts.iter_mut().fold(false, |moved, part| part.exchange_with_files() | moved) {}
             let (first_end, deadline) = (self.first_end(), self.deadline(environment));
             let horizon = limit.min(first_end.unwrap_or(u64::MAX)).min(deadline.unwrap_or(u64::MAX));
-            let live = self.parts.iter().any(Part::is_live) || self.may_be_fed_through_files();
-            let next = self.next_cycle().filter(|&next| next <= horizon && (live || first_end.is_some()));
-            if let Some(next) = next {
+            // Time moves only towards some launch's end: a free-running autorun kernel must not hide a deadlock.
+            let moving = first_end.is_some() || self.parts.iter().any(Part::is_live) || self.may_be_fed_through_files();
+            if let Some(next) = self.next_cycle().filter(|&next| next <= horizon && moving && !stopped) {
                 if began.elapsed() > SLICE {
                     return Progress::Busy;
                 }
                 self.run_window(horizon.min(next.saturating_add(WINDOW_CYCLES)), environment);
             } else if first_end == Some(horizon) {
                 return Progress::Finished(self.take_finished(horizon, environment));
-            } else if let Some(cycles) = environment.options.cycle_limit.filter(|_| live && deadline == Some(horizon)) {
-                self.parts.iter_mut().for_each(|part| part.fail_overdue(cycles, horizon, environment));
-            } else if live || first_end.is_some() {
+            } else if let Some(cycles) = environment.options.cycle_limit.filter(|_| moving && deadline == Some(horizon))
+            {
+                self.parts.iter_mut().for_each(|part| part.fail_overdue(cycles, horizon.max(self.now), environment));
+            } else if moving {
                 self.now = self.now.max(limit);
                 return Progress::Reached;
             } else if self.parts.iter().all(|part| part.launches == 0) {
