@@ -33,7 +33,7 @@ pub fn main() -> ExitCode {
 
 fn respond(request: &Request) -> Response {
     let mut log = Log::default();
-    log.quiet = request.units.iter().all(|unit| unit.options.clang_args.iter().any(|word| word == "-w"));
+    log.quiet = has_flag(request, "-w");
     let output = build(request, &mut log).inspect_err(|error| log.append(error)).ok();
     Response { log: log.into_text(), output }
 }
@@ -51,6 +51,9 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
     analysis::run(&module, &mut design, &analysis::Target::of(request), log);
     spins::instrument(&module, &mut design);
+    if has_flag(request, "-cl-denorms-are-zero") {
+        builtins::flush_stored_subnormals(&module);
+    }
     if request.check {
         check::instrument(&module, &mut design);
     }
@@ -58,6 +61,11 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
 
     let (tuned, baseline) = emit(module, &design, request.baseline)?;
     Ok(Output { includes, compiled: Some(Compiled { design, tuned, baseline }) })
+}
+
+/// Whether every unit was given this option.
+fn has_flag(request: &Request, flag: &str) -> bool {
+    request.units.iter().all(|unit| unit.options.clang_args.iter().any(|word| word == flag))
 }
 
 /// Generates code for this CPU and, if asked, for any x86-64 CPU at the same time.

@@ -31,6 +31,11 @@ fn opencl_c_2() {
 }
 
 #[test]
+fn subnormal_results_are_flushed_on_request() {
+    checks("subnormals", "-cl-denorms-are-zero", 1);
+}
+
+#[test]
 fn printf_formats() {
     let expected =
         "-1|   42|ff  |-1099511627776|z|%\n1.50|1.000000e+100|text|no\n1,-2,3,-4|1.0,2.0,3.0|0x1,0xff|-7\n-1|511\n";

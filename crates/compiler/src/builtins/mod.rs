@@ -18,9 +18,11 @@ mod library;
 mod mangling;
 mod memory;
 mod relational;
+mod subnormals;
 mod work_item;
 
 pub use mangling::parse;
+pub use subnormals::flush_stored_subnormals;
 
 use self::expr::Expr;
 use self::mangling::{Param, Signature};
