@@ -5,7 +5,9 @@ use super::counter::Counter;
 use crate::ir::{Cfg, Loop, LoopHint, Loops, Value};
 
 /// The most instructions that a loop with an unroll pragma may grow to.
-const BUDGET: u64 = 4000;
+const LOOP_BUDGET: u64 = 4000;
+/// The most that all such loops may add to one kernel. Inner loops are served first.
+const KERNEL_BUDGET: u64 = 12_000;
 
 /// Replaces every loop's hints. Loops left without one are for LLVM's own judgement.
 pub fn choose(function: Value) {
@@ -17,13 +19,15 @@ pub fn choose(function: Value) {
             sizes[id] += code.instructions().len() as u64;
         }
     }
+    let mut left = KERNEL_BUDGET;
     for (id, current) in loops.all.iter().enumerate().rev() {
         let branches: Vec<Value> = current.latches.iter().map(|&latch| cfg.blocks[latch].terminator()).collect();
         let asked = branches.iter().flat_map(|branch| branch.loop_hints()).any(|hint| {
             matches!(hint.name.as_str(), "llvm.loop.unroll.enable" | "llvm.loop.unroll.full" | "llvm.loop.unroll.count")
         });
         let unrolled = constant_trips(&cfg, current).map(|trips| trips.saturating_mul(sizes[id]));
-        let unrolled = unrolled.filter(|&size| asked && size <= BUDGET);
+        let unrolled = unrolled.filter(|&size| asked && size <= LOOP_BUDGET.min(sizes[id] + left));
+        left -= unrolled.map_or(0, |size| size.saturating_sub(sizes[id]));
         let hints = unrolled.map(|_| LoopHint::new("llvm.loop.unroll.full", &[]));
         branches.iter().for_each(|branch| branch.set_loop_hints(hints.as_slice()));
         if let Some(parent) = current.parent {

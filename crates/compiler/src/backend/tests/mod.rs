@@ -221,6 +221,15 @@ fn only_loops_that_may_never_end_poll() {
 }
 
 #[test]
+fn random_kernels_compile_for_avx512() {
+    let target = super::Target { cpu: "skylake-avx512".to_owned(), features: "+avx2,+avx512bw".to_owned() };
+    for (source, _) in (0..4).map(random::kernel) {
+        let (module, design) = crate::frontend::for_test(&source);
+        assert_eq!(super::emit(module, &design, &target).err(), None, "{source}");
+    }
+}
+
+#[test]
 fn random_kernels_give_the_same_results_and_counts_in_vectors() {
     let number = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().unwrap());
     let first = number("RANDOM_KERNELS_FROM", 0);
