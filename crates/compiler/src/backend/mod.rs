@@ -94,7 +94,7 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     let mut kernels = Vec::new();
     for kernel in &design.kernels {
         let function = function_of(&kernel.name)?;
-        let may_vectorise = target.lanes().is_some() && spmd::is_candidate(function, kernel);
+        let may_vectorise = target.lanes().is_some() && spmd::is_candidate(&module, function, kernel);
         kernels.push((kernel, function, LocalLayout::new(&module, function), may_vectorise));
     }
 

@@ -26,6 +26,9 @@ const MOST_INSTRUCTIONS: usize = 12_000;
 /// The same, for a second vector width.
 const MOST_FOR_TWO_WIDTHS: usize = 400;
 
+/// Beyond this much private memory for each work-item, a copy for every lane would not fit the CPU's caches.
+const MOST_PRIVATE_BYTES: u64 = 32 << 10;
+
 /// A copy of a kernel that runs `lanes` work-items, from the local id that the `ITEM` marker gives.
 pub struct Variant {
     pub function: Value,
@@ -33,7 +36,7 @@ pub struct Variant {
 }
 
 /// Whether a kernel's work-items may run in lockstep, and its source leaves the vectors free for that.
-pub fn is_candidate(function: Value, kernel: &Kernel) -> bool {
+pub fn is_candidate(module: &Module, function: Value, kernel: &Kernel) -> bool {
     let hinders = |instruction: Value| match instruction.opcode() {
         // The order of work-items would show, and a spin lock would never be released.
         Some(Opcode::LLVMAtomicCmpXchg) => true,
@@ -41,9 +44,18 @@ pub fn is_candidate(function: Value, kernel: &Kernel) -> bool {
         Some(Opcode::LLVMLoad | Opcode::LLVMStore) if is_atomic(instruction) => true,
         _ => markers::service(instruction).is_some() || (instruction.ty().is_vector() && instruction.ty().length() > 4),
     };
+    let code = function.instructions();
+    let tells_items_apart = |&call: &Value| {
+        ["aocl.local_id", "aocl.global_id"].iter().any(|name| markers::calls(call, name))
+            && call.operand(0).as_int() == Some(0)
+    };
+    let arrays = code.iter().filter(|instruction| instruction.is(Opcode::LLVMAlloca));
+    let private_bytes = arrays.map(|&array| shapes::lane_bytes(module, array)).fold(0, u64::saturating_add);
     kernel.max_global_work_dim > 0
         && kernel.reqd_work_group_size.is_none_or(|[x, ..]| x >= 4)
-        && !function.instructions().into_iter().any(hinders)
+        && private_bytes <= MOST_PRIVATE_BYTES
+        && code.iter().any(tells_items_apart)
+        && !code.into_iter().any(hinders)
 }
 
 /// The copies that run a row of work-items between them, widest first.

@@ -213,6 +213,13 @@ fn shift_registers_keep_their_meaning_as_windows() {
 }
 
 #[test]
+fn a_large_private_array_is_not_copied_for_every_lane() {
+    let body = "uint id = get_global_id(0), table[100000]; table[in[id] % 100000] = id; out[id] = table[n];";
+    let [program, _] = Program::both(&format!("{HEAD} {{ {body} }}"));
+    assert_eq!(program.private_bytes("k"), 400_000);
+}
+
+#[test]
 fn only_loops_that_may_never_end_poll() {
     let polls =
         |body: &str| Program::both(&format!("{HEAD} {{ {body} }}")).map(|p| p.run("k", 1, [8, 1], 100_000).polls);
