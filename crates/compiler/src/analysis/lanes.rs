@@ -10,6 +10,8 @@ const GROUPS_WHEN_OUT_OF_ORDER: u32 = 2;
 pub struct Lanes {
     pub simd: u32,
     pub max_groups: Option<u32>,
+    /// The local and group ids that the kernel uses.
+    pub ids: Vec<Id>,
     /// For each node, whether it differs between the work-items of a group.
     pub per_item: Vec<bool>,
     /// Whether it differs between neighbours in the first dimension.
@@ -59,7 +61,9 @@ impl Lanes {
                 line(scope)
             )
         }));
-        Self { simd, max_groups: reordering.map(|_| GROUPS_WHEN_OUT_OF_ORDER), per_item, per_lane, from_data }
+        let is_id = |&id: &Id| matches!(graph[id].op, Op::Coordinate(Coordinate::LocalId | Coordinate::GroupId, _));
+        let ids = (0..graph.nodes.len()).filter(is_id).collect();
+        Self { simd, ids, max_groups: reordering.map(|_| GROUPS_WHEN_OUT_OF_ORDER), per_item, per_lane, from_data }
     }
 
     /// What a sum gains from one work-item to its neighbour, if that is a constant.

@@ -11,7 +11,7 @@ use super::Target;
 pub const TICKS: u32 = 8;
 
 /// The cycles that a load spends in its unit and the interconnect, as measured on Stratix V. The memory's own time is extra.
-const LOAD_UNIT_CYCLES: u32 = 54;
+const LOAD_UNIT_CYCLES: u32 = 49;
 
 /// What an operation is, as far as time goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -140,14 +140,9 @@ impl Latencies {
         self.sdk >= 19
     }
 
-    /// Whether accesses that interleave across SIMD lanes, such as `a[2 * id]` and `a[2 * id + 1]`, become one port.
-    /// In the designs measured with SDK 14, each keeps a wide port with gaps.
-    pub fn merges_strided_lanes(&self) -> bool {
-        self.sdk >= 16
-    }
-
-    /// Whether a load that is sequential only in an outer loop gets a cache. With SDK 14 it was measured not to.
-    pub fn caches_columns(&self) -> bool {
+    /// Whether a load that is read repeatedly gets a cache even if some loop makes it sequential. With SDK 14 it was
+    /// measured not to.
+    pub fn caches_sequences(&self) -> bool {
         self.sdk >= 16
     }
 
@@ -206,7 +201,7 @@ impl Latencies {
 
     /// A dependence through RAM costs 7 cycles as measured with SDK 14, and 2 in the guide, which is later.
     pub fn ram(&self, writes: bool) -> Delay {
-        let (depth, early) = if writes { (2, 3) } else { (4, 4) };
+        let (depth, early) = if writes { (2, 3) } else { (8, 4) };
         Delay { depth: depth * TICKS, feedback: if self.sdk < 16 { early } else { 1 } * TICKS }
     }
 

@@ -9,7 +9,7 @@ use super::Analysis;
 use super::graph::{Coordinate, Id, Op};
 
 impl Analysis<'_> {
-    /// Turns the accesses' addresses from nodes into terms, and gives each region its terms.
+    /// Turns the accesses' addresses and guards from nodes into terms, and gives each region its terms.
     pub fn export_terms(&self, model: &mut KernelModel) {
         let (hardware, graph) = (self.hardware, &self.hardware.graph);
         let followed = |id: Id| match graph[id].op {
@@ -23,7 +23,10 @@ impl Analysis<'_> {
             _ => false,
         };
         let mut walked = vec![false; hardware.scopes.len()];
-        let mut roots: Vec<Id> = model.accesses.iter().map(|access| access.address as Id).collect();
+        let mut roots: Vec<Id> = (model.accesses.iter())
+            .flat_map(|access| access.guard.into_iter().chain([access.address]))
+            .map(|id| id as Id)
+            .collect();
         model
             .accesses
             .iter()
@@ -87,6 +90,9 @@ impl Analysis<'_> {
             region.terms = before(scope)..before(scope + 1);
             region.remaining = hardware.scopes[scope].remaining.filter(|_| walked[scope]).map(term);
         }
-        model.accesses.iter_mut().for_each(|access| access.address = term(access.address as Id));
+        for access in &mut model.accesses {
+            access.address = term(access.address as Id);
+            access.guard = access.guard.map(|guard| term(guard as Id));
+        }
     }
 }

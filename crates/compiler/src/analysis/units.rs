@@ -1,20 +1,20 @@
 //! The load/store unit that the compiler would build for each port to global memory.
 
-use std::collections::HashSet;
+use std::cell::Cell;
 
-use aoclsim_timing::model::{Access, Operation, Pattern, Unit};
+use aoclsim_timing::model::{Access, Operation, Operator, Pattern, Unit};
 
 use super::Analysis;
 use super::coalesce::{Group, Piece};
 use super::counts::Counters;
-use super::graph::{Coordinate, Id, Op, ScopeId};
+use super::graph::{Id, Op, ScopeId};
 use super::source::Space;
 
 /// How much of an address's computation is searched for what it varies with.
 const MAX_ADDRESS_NODES: usize = 256;
 
 impl Analysis<'_> {
-    /// Sorted by region. Each `address` is still a node.
+    /// Sorted by region. Each `address` and `guard` is still a node.
     pub fn units(&self, groups: &[Group], counters: &mut Counters) -> Vec<Access> {
         let off_chip = groups.iter().filter(|group| self.source.objects[group.object].is_off_chip());
         let ports = off_chip.flat_map(|group| group.ports().map(move |port| (group, port)));
@@ -30,11 +30,13 @@ impl Analysis<'_> {
         let (unit, why) = self.kind(group, port, bytes, gathered);
         let merged = match (port.len(), group.copies) {
             (1, 1) => String::new(),
+            (_, 1) if bytes == first.access.bytes => String::new(),
             (_, 2..) => "the SIMD lanes' addresses are not adjacent; ".to_owned(),
             (pieces, _) => format!("{pieces} accesses are coalesced; "),
         };
         // The port is used whenever any of its pieces is, and an unconditional one is the surest guide.
         let busiest = port.iter().find(|piece| piece.access.guard.is_none()).unwrap_or(&port[port.len() / 2]);
+        let predicate = busiest.access.guard.map(|_| graph[busiest.access.node].inputs[1]);
         let position = graph[first.access.node].origin.and_then(|at| at.position()).unwrap_or_default();
         Access {
             file: position.file,
@@ -48,6 +50,8 @@ impl Analysis<'_> {
             region: group.scope as u32,
             count: counters.requests(busiest.access),
             address: first.access.address as u32,
+            lanes: port.iter().fold(0, |lanes, piece| lanes | piece.lanes),
+            guard: predicate.filter(|&predicate| !self.lanes.from_data[predicate]).map(|id| id as u32),
             offset: first.offset.wrapping_sub(graph.linear(first.access.address).0),
             pattern: if gathered { Pattern::Gathered } else { Pattern::Computed },
         }
@@ -66,49 +70,48 @@ impl Analysis<'_> {
         if source.objects[group.object].space == Space::Constant {
             return (Unit::Constant, "the argument is __constant");
         }
-        let steps_once = |stride: Option<i64>| stride.map(i64::unsigned_abs) == Some(bytes);
-        let streams = match group.scope {
-            0 if source.single_work_item => return (Unit::BurstCoalesced, "it runs once"),
-            0 => {
-                let stride = self.lanes.stride(hardware, &group.terms);
-                steps_once(stride.map(|stride| stride.wrapping_mul(self.lanes.simd.into())))
-            }
-            scope => {
-                let levels = if self.schedule.latencies.caches_columns() { 1 } else { usize::MAX };
-                let mut loops = hardware.loops_around(scope).take(levels);
-                loops.any(|around| steps_once(hardware.graph.stride(&group.terms, around)))
-            }
+        if port.iter().any(|piece| piece.access.volatile) {
+            return (Unit::BurstCoalesced, "a volatile load has no cache");
+        }
+        if group.scope == 0 && source.single_work_item {
+            return (Unit::BurstCoalesced, "it runs once");
+        }
+        // The strides of the loops, innermost first, and then of the work-items.
+        let loops = hardware.loops_around(group.scope).map(|around| hardware.graph.stride(&group.terms, around));
+        let items = self.lanes.stride(hardware, &group.terms).map(|by| by.wrapping_mul(self.lanes.simd.into()));
+        let strides: Vec<Option<u64>> = loops.chain([items]).map(|stride| stride.map(i64::unsigned_abs)).collect();
+        let looped = strides[..strides.len() - 1].contains(&Some(bytes));
+        let slides = |(index, stride): (usize, &Option<u64>)| stride > &Some(0) && strides[..index].contains(stride);
+        let reuse = match self.reuse(port[0].access.address, group.scope) {
+            _ if looped && !self.schedule.latencies.caches_sequences() => None,
+            None if strides.iter().enumerate().any(slides) => Some("its windows overlap"),
+            _ if gathered && strides[0] != Some(bytes) => Some("the address depends on data"),
+            reuse => reuse,
         };
-        let repeats = self.repeats(port[0].access.address, group.scope);
-        let sequential = streams && !repeats;
-        let written = source.is_among(group.object, &source.written);
-        match () {
-            () if port.iter().any(|piece| piece.access.volatile) => {
-                (Unit::BurstCoalesced, "a volatile load has no cache")
-            }
-            () if sequential && source.single_work_item && !written => {
-                (Unit::Prefetching, "the addresses are sequential")
-            }
-            () if sequential => (Unit::BurstCoalesced, "the addresses are sequential, so a cache would not help"),
-            () if !self.target.load_caches => (Unit::BurstCoalesced, "caches are turned off"),
-            () if gathered => (Unit::Cached, "the address depends on data"),
-            () if repeats => (Unit::Cached, "the same addresses are read repeatedly"),
-            () => (Unit::Cached, "the addresses are not provably sequential"),
+        let prefetches = source.single_work_item && !source.is_among(group.object, &source.written);
+        match reuse {
+            Some(why) if self.target.load_caches => (Unit::Cached, why),
+            Some(_) => (Unit::BurstCoalesced, "caches are turned off"),
+            None if prefetches && strides[0] == Some(bytes) => (Unit::Prefetching, "the addresses are sequential"),
+            None => (Unit::BurstCoalesced, "the addresses do not seem to repeat"),
         }
     }
 
-    /// Whether an address is the same in all passes of some loop around it, or in all work-items.
-    fn repeats(&self, address: Id, scope: ScopeId) -> bool {
+    /// Why the compiler would expect an address to recur, if it would.
+    fn reuse(&self, address: Id, scope: ScopeId) -> Option<&'static str> {
         let graph = &self.hardware.graph;
-        let (mut pending, mut seen) = (vec![address], HashSet::new());
-        let (mut scopes, mut has_id) = (HashSet::new(), self.source.single_work_item);
-        while let Some(id) = pending.pop().filter(|_| seen.len() < MAX_ADDRESS_NODES) {
-            if seen.insert(id) {
-                has_id |= matches!(graph[id].op, Op::Coordinate(Coordinate::LocalId | Coordinate::GroupId, _));
-                scopes.insert(graph[id].scope);
-                pending.extend(graph.sources(id));
-            }
+        let budget = Cell::new(MAX_ADDRESS_NODES);
+        let used = graph.ancestry_within(&[address], |_| budget.replace(budget.get().saturating_sub(1)) > 0);
+        let ignores_a_loop =
+            self.hardware.loops_around(scope).any(|around| used.iter().all(|&id| graph[id].scope != around));
+        if ignores_a_loop || self.lanes.ids.iter().any(|id| !used.contains(id)) {
+            return Some("the same addresses are read repeatedly");
         }
-        !has_id || self.hardware.loops_around(scope).any(|around| !scopes.contains(&around))
+        let is_irregular = |&id: &Id| match graph[id].op {
+            Op::Binary(Operator::Multiply | Operator::Add, _) => false,
+            Op::Binary(..) | Op::Select => graph[id].scope > 0 || self.lanes.per_item[id],
+            _ => graph[id].op == Op::Carried && graph.step(id).is_none(),
+        };
+        used.iter().any(is_irregular).then_some("the addresses are irregular")
     }
 }

@@ -12,7 +12,7 @@ pub struct Dram {
     /// The share of the peak that one sequential stream gets, after refresh and page changes.
     pub read_efficiency: f64,
     pub write_efficiency: f64,
-    /// A row of the chips, and how many of them a bank keeps open.
+    /// A row of the chips, and how many a bank can use in turn without misses, its controller's reordering included.
     pub page_bytes: u64,
     pub open_pages: u32,
     /// What a burst to a closed page adds.
@@ -36,9 +36,9 @@ impl Default for Dram {
             read_efficiency: 0.957,
             write_efficiency: 0.957,
             page_bytes: 8192,
-            open_pages: 8,
-            read_miss_ns: 3.5,
-            write_miss_ns: 10.0,
+            open_pages: 16,
+            read_miss_ns: 4.5,
+            write_miss_ns: 4.0,
             turnaround_ns: 47.0,
             full_turnaround_ns: 6.0,
             stripe_switch_ns: 40.0,

@@ -49,6 +49,8 @@ impl Banks {
 #[derive(Debug, Clone, Copy)]
 pub struct Traffic {
     pub requests: f64,
+    /// In one compute unit, and in all.
+    pub copies: f64,
     pub units: f64,
     pub writes: bool,
     pub locality: Locality,
@@ -128,9 +130,10 @@ impl Load {
 
             // Between two uses of a page, the other units open pages of their own.
             if each.jumps() > 0.0 {
-                let pages_in_use = locality.pages * each.units * jumps / each.jumps();
+                let pages_in_use = locality.pages * (each.copies * locality.own_pages * jumps / each.jumps()).max(1.0);
                 let closed = (1.0 - f64::from(dram.open_pages) / pages_in_use.max(1.0)).max(0.0);
-                ns += each.jumps() * (locality.cold + (1.0 - locality.cold) * closed) * miss_ns;
+                let misses = locality.cold + (1.0 - locality.cold) * closed;
+                ns += each.jumps() * misses * miss_ns * if each.writes { 1.0 } else { locality.own_pages };
             }
 
             let scattered = (SHORT_BURST_WORDS * each.jumps() / words).min(1.0);
@@ -139,7 +142,9 @@ impl Load {
                 // The controller prepares the next direction while data still flows, so long bursts hide most of it.
                 let burst = each.burst_words(banks);
                 let hidden = (dram.turnaround_ns - dram.full_turnaround_ns) * burst / banks.burst_words;
-                ns += streamed / burst * (dram.turnaround_ns - hidden) * (read / written).min(1.0);
+                // Scattered writes wait in its queue and go out together.
+                let turning = streamed / burst * (dram.turnaround_ns - hidden) + each.jumps() * dram.full_turnaround_ns;
+                ns += turning * (read / written).min(1.0);
             }
             if banks.interleaved() {
                 let follows_another = 1.0 - words / each.units / (read + written);

@@ -9,6 +9,9 @@ const PAGE_HISTORY: usize = 32;
 /// With fewer jumps than this in a window, their banks say nothing.
 const MIN_JUMPS: usize = 8;
 
+/// A bank, and a page in it.
+pub type Page = (u32, u64);
+
 /// Averages over the requests of one load/store unit.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Locality {
@@ -26,6 +29,10 @@ pub struct Locality {
     pub cold: f64,
     /// For the other jumps, how many pages the unit keeps in use.
     pub pages: f64,
+    /// The distinct pages of its region's units, as a share of the sum over each unit. Below 1 they share pages.
+    pub own_pages: f64,
+    /// If the samples took its guard into account: requests for each full vector of lanes that the guard passes.
+    pub lane_factor: Option<f64>,
     /// The share of nearby jumps that go to the same interleaved bank.
     pub crowding: f64,
 }
@@ -60,6 +67,11 @@ pub struct Survey<'a> {
     first: Option<u64>,
     lowest: u64,
     highest: u64,
+    tally: Tally,
+}
+
+#[derive(Default)]
+struct Tally {
     requests: u64,
     cycles: u64,
     words: u64,
@@ -73,27 +85,12 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(launch: &'a Launch<'a>, access: &'a Access) -> Self {
-        let [highest, requests, cycles, words, jumps, warm_jumps, cold_jumps, reuse_distances, crowded_jumps] = [0; 9];
-        Self {
-            launch,
-            access,
-            first: None,
-            lowest: u64::MAX,
-            highest,
-            requests,
-            cycles,
-            words,
-            jumps,
-            warm_jumps,
-            cold_jumps,
-            reuse_distances,
-            crowded_jumps,
-        }
+        Self { launch, access, first: None, lowest: u64::MAX, highest: 0, tally: Tally::default() }
     }
 
-    /// The first address only sets the scene for the second.
-    pub fn add_window(&mut self, mut addresses: impl Iterator<Item = u64> + Clone) {
-        let Some(start) = addresses.next() else { return };
+    /// The first address only sets the scene for the second. Returns the pages that were jumped to, each once.
+    pub fn add_window(&mut self, mut addresses: impl Iterator<Item = u64> + Clone) -> Vec<Page> {
+        let Some(start) = addresses.next() else { return Vec::new() };
         let (_, memory) = memory_of(self.launch, *self.first.get_or_insert(start));
         let word_shift = memory.word_bytes.ilog2();
         let span = u64::from(self.access.bytes.max(1)) - 1;
@@ -105,32 +102,35 @@ impl<'a> Survey<'a> {
 
         let mut held = words_of(start);
         let mut pages = Vec::new();
-        let mut jump_banks = Vec::new();
+        let mut targets = Vec::new();
         for (index, address) in addresses.enumerate() {
             (self.lowest, self.highest) = (self.lowest.min(address), self.highest.max(address));
-            self.requests += 1;
-            self.cycles += 1 + u64::from(address >> unit_shift != address.saturating_add(span) >> unit_shift);
+            self.tally.requests += 1;
+            self.tally.cycles += 1 + u64::from(address >> unit_shift != address.saturating_add(span) >> unit_shift);
             let (first, last) = words_of(address);
             let continues = merges && (held.0..=held.1 + 1).contains(&first);
-            self.words += if continues { last.saturating_sub(held.1) } else { last - first + 1 };
+            self.tally.words += if continues { last.saturating_sub(held.1) } else { last - first + 1 };
             held = (first, last);
             if continues {
                 continue;
             }
-            self.jumps += 1;
-            let (bank, page) = memory.page_of(address, self.launch.interleaved);
-            jump_banks.push(bank);
-            let distance = touch(&mut pages, (bank, page));
+            self.tally.jumps += 1;
+            let page = memory.page_of(address, self.launch.interleaved);
+            targets.push(page);
+            let distance = touch(&mut pages, page);
             if index >= warm_from {
-                self.warm_jumps += 1;
-                self.cold_jumps += u64::from(distance.is_none());
-                self.reuse_distances += distance.unwrap_or(0);
+                self.tally.warm_jumps += 1;
+                self.tally.cold_jumps += u64::from(distance.is_none());
+                self.tally.reuse_distances += distance.unwrap_or(0);
             }
         }
-        if jump_banks.len() >= MIN_JUMPS {
-            jump_banks.sort_unstable();
-            self.crowded_jumps += jump_banks.chunk_by(u32::eq).map(<[u32]>::len).max().unwrap_or(0) as u64;
+        targets.sort_unstable();
+        if targets.len() >= MIN_JUMPS {
+            self.tally.crowded_jumps +=
+                targets.chunk_by(|a, b| a.0 == b.0).map(<[Page]>::len).max().unwrap_or(0) as u64;
         }
+        targets.dedup();
+        targets
     }
 
     /// Bytes between the lowest and the highest address seen.
@@ -140,26 +140,30 @@ impl<'a> Survey<'a> {
 
     pub fn finish(self) -> Locality {
         let stream = Locality::of_stream(self.launch, self.access, self.first.unwrap_or(0));
-        if self.requests == 0 {
+        if self.tally.requests == 0 {
             return stream;
         }
         let ratio = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
         // A window that stayed within one word still moved through it.
         let crept = ratio(self.spread().min(self.access.bytes.into()), self.access.bytes.into()) * stream.words;
         Locality {
-            cycles: ratio(self.cycles, self.requests).max(stream.cycles),
-            words: if self.words == 0 { crept.min(ratio(1, self.requests)) } else { ratio(self.words, self.requests) },
-            jumps: ratio(self.jumps, self.requests),
-            cold: ratio(self.cold_jumps, self.warm_jumps),
-            pages: ratio(self.reuse_distances, self.warm_jumps - self.cold_jumps),
-            crowding: ratio(self.crowded_jumps, self.jumps),
+            cycles: ratio(self.tally.cycles, self.tally.requests).max(stream.cycles),
+            words: if self.tally.words == 0 {
+                crept.min(ratio(1, self.tally.requests))
+            } else {
+                ratio(self.tally.words, self.tally.requests)
+            },
+            jumps: ratio(self.tally.jumps, self.tally.requests),
+            cold: ratio(self.tally.cold_jumps, self.tally.warm_jumps),
+            pages: ratio(self.tally.reuse_distances, self.tally.warm_jumps - self.tally.cold_jumps),
+            crowding: ratio(self.tally.crowded_jumps, self.tally.jumps),
             ..stream
         }
     }
 }
 
 /// Makes a page the most recent, and says how many pages of its bank were used since its last use, itself included.
-fn touch(recent: &mut Vec<(u32, u64)>, page: (u32, u64)) -> Option<u64> {
+fn touch(recent: &mut Vec<Page>, page: Page) -> Option<u64> {
     let found = recent.iter().rposition(|&known| known == page);
     let distance = found.map(|at| recent[at..].iter().filter(|known| known.0 == page.0).count() as u64);
     if let Some(at) = found.or((recent.len() == PAGE_HISTORY).then_some(0)) {

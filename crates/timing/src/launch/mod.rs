@@ -107,7 +107,13 @@ impl LaunchTiming {
             ports.extend(directions.iter().map(|&writes| Port {
                 region: access.region as usize,
                 rate: access.count.into(),
-                traffic: Traffic { requests: copies, units: copies * compute_units, writes, locality },
+                traffic: Traffic {
+                    requests: copies * locality.lane_factor.unwrap_or(1.0),
+                    copies,
+                    units: copies * compute_units,
+                    writes,
+                    locality,
+                },
             }));
         }
         let mut timing = Self {
@@ -164,7 +170,7 @@ impl LaunchTiming {
     /// cycles were spent waiting; other kernels pass 0.
     pub fn demand(&self, totals: &[u64], makespan: u64, channel_stalls: u64) -> Demand {
         let counts = self.totals(totals);
-        let load = self.load(|port| port.rate.of(counts));
+        let load = self.load(|port| self.effective_requests(port, counts));
         let memory_ns = self.memory_ns(&load);
         let latency = self.pipeline.group_latency(counts, self.groups) as u64;
         let cycles = makespan.saturating_add(self.depth).max(latency);
@@ -211,6 +217,16 @@ impl LaunchTiming {
 
     fn totals<'a>(&self, counters: &'a [u64]) -> Counts<'a> {
         Counts { counters, items: self.group_items * self.groups }
+    }
+
+    /// A guard that the samples could not see thins out the requests, so fewer of them share each word.
+    fn effective_requests(&self, port: &Port, counts: Counts) -> f64 {
+        let (requests, locality) = (port.rate.of(counts), &port.traffic.locality);
+        let stage = &self.pipeline.stages[port.region];
+        if locality.lane_factor.is_some() || port.rate.counter == stage.iterations.counter || locality.words >= 1.0 {
+            return requests;
+        }
+        (requests / locality.words).min(stage.passes(counts)).max(requests)
     }
 
     fn load(&self, count: impl Fn(&Port) -> f64 + Clone) -> Load {

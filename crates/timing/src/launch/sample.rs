@@ -12,9 +12,23 @@ use crate::model::{Access, Pattern, Unit};
 const WINDOW: u64 = 128;
 const SMALL_WINDOW: u64 = 32;
 /// Where windows start, in 1024ths of each range: far apart, and at no round fraction.
-const POSITIONS: [u64; 3] = [467, 181, 797];
-/// A launch with fewer requests than this gets one small window, to keep small launches cheap.
-const LARGE_LAUNCH: u64 = 1 << 14;
+const POSITIONS: [u64; 4] = [467, 181, 797, 619];
+/// Small launches get fewer samples, so that they stay cheap: one small window below the first of these numbers of
+/// requests, and one window below the second.
+const SMALL_LAUNCH: u64 = 1 << 12;
+const LARGE_LAUNCH: u64 = 1 << 16;
+/// A guard that holds less often than this in the samples is ignored.
+const MIN_ACTIVE: u32 = 4;
+
+/// One access at one point.
+#[derive(Clone, Copy, Default)]
+struct Request {
+    address: u64,
+    /// The SIMD lanes whose guard holds.
+    lanes: u32,
+    /// The unit serves one of them.
+    issued: bool,
+}
 
 /// The locality of each of the model's accesses.
 pub fn localities(launch: &Launch) -> Vec<Locality> {
@@ -40,6 +54,11 @@ struct Sampler<'s, 'a> {
     vectors: u64,
     /// Work-items whose requests alternate.
     in_flight: u64,
+    /// The trips of a loop so short that work-items need not pass through it in waves. Half the windows then have them
+    /// enter at a steady rate, so that successive requests come from different iterations of distant work-items.
+    short_trips: Option<u64>,
+    /// The SIMD lane that is being followed.
+    lane: u64,
 }
 
 impl<'s, 'a> Sampler<'s, 'a> {
@@ -62,7 +81,7 @@ impl<'s, 'a> Sampler<'s, 'a> {
         };
         let admitted = model.max_groups.map_or(u64::MAX, |groups| group.saturating_mul(groups.into()));
         let in_flight = room.min(vectors).min(if region == 0 { u64::MAX } else { admitted }).max(1);
-        Self { launch, walker, accesses, nest, extents, vectors, in_flight }
+        Self { launch, walker, accesses, nest, extents, vectors, in_flight, short_trips: None, lane: 0 }
     }
 
     fn survey(mut self, localities: &mut Vec<Locality>) {
@@ -75,21 +94,41 @@ impl<'s, 'a> Sampler<'s, 'a> {
             return localities.extend(self.accesses.iter().map(stream));
         }
 
-        // Trip counts that depend on data may be small for the first work-item only.
-        let large = requests >= LARGE_LAUNCH;
-        let (length, positions) = if large { (WINDOW, &POSITIONS[..]) } else { (SMALL_WINDOW, &POSITIONS[..1]) };
-        let mut surveys: Vec<Survey> = self.accesses.iter().map(|access| Survey::new(launch, access)).collect();
-        for &position in positions {
-            let window = self.window(position, length);
-            for (index, survey) in surveys.iter_mut().enumerate() {
-                survey.add_window(window.iter().flatten().map(|addresses| addresses[index]));
-            }
+        if let &[region] = &self.nest[..] {
+            let flows = launch.model.regions[region].barriers == 0 && self.vectors > self.in_flight + WINDOW;
+            self.short_trips = Some(self.walker.trips(region)).filter(|&trips| flows && trips <= self.in_flight / 4);
         }
+        let length = if requests < SMALL_LAUNCH { SMALL_WINDOW } else { WINDOW };
+        let positions = &POSITIONS[..if requests < LARGE_LAUNCH { 1 } else { POSITIONS.len() }];
+        let windows: Vec<Vec<Request>> = positions.iter().map(|&position| self.window(position, length)).collect();
+        let width = self.accesses.len();
+        let mut pages = Vec::new();
+        let mut surveys = Vec::with_capacity(width);
+        for (index, access) in self.accesses.iter().enumerate() {
+            let columns = windows.iter().map(|window| window.iter().skip(index).step_by(width));
+            let tally =
+                |(issued, lanes), request: &Request| (issued + u32::from(request.issued), lanes + request.lanes);
+            let (issued, lanes) = columns.clone().flatten().fold((0, 0), tally);
+            let guarded = access.guard.is_some() && lanes >= MIN_ACTIVE;
+            let vectors = f64::from(lanes) / f64::from(launch.model.simd);
+            let lane_factor = guarded.then(|| if access.copies > 1 { 1.0 } else { f64::from(issued) / vectors });
+            let mut survey = Survey::new(launch, access);
+            for column in columns {
+                let issued = column.filter(|request| !guarded || issued < MIN_ACTIVE || request.issued);
+                pages.extend(survey.add_window(issued.map(|request| request.address)));
+            }
+            surveys.push((survey, lane_factor));
+        }
+        let listed = pages.len();
+        pages.sort_unstable();
+        pages.dedup();
+        let own_pages = pages.len().max(1) as f64 / listed.max(1) as f64;
+
         let cached = |access: &Access| matches!(access.unit, Unit::Cached | Unit::Constant);
         let axes = self.accesses.iter().any(cached).then(|| self.axes());
-        for (index, (access, survey)) in self.accesses.iter().zip(surveys).enumerate() {
+        for (index, (access, (survey, lane_factor))) in self.accesses.iter().zip(surveys).enumerate() {
             let spread = survey.spread();
-            let mut locality = survey.finish();
+            let mut locality = Locality { own_pages, lane_factor, ..survey.finish() };
             if let Some(axes) = axes.as_ref().filter(|_| cached(access)) {
                 let word_bytes = launch.board.memories[locality.memory].word_bytes.into();
                 locality.limit_words(match access.pattern {
@@ -101,10 +140,47 @@ impl<'s, 'a> Sampler<'s, 'a> {
         }
     }
 
-    /// The addresses of all accesses at up to `length + 1` successive points. Points beyond a loop's end are `None`.
-    fn window(&mut self, position: u64, length: u64) -> Vec<Option<Vec<u64>>> {
+    /// For each of up to `length + 1` successive points, the request of each access.
+    fn window(&mut self, position: u64, length: u64) -> Vec<Request> {
+        let (width, simd) = (self.accesses.len(), self.launch.model.simd);
+        let mut window = vec![Request::default(); (length as usize + 1) * width];
+        let mut reached = vec![false; length as usize + 1];
+        // Guards single out the lanes at the edges, so one inner lane stands for the others.
+        let (all, last) = (u32::MAX >> (32 - simd.clamp(1, 32)), simd.clamp(1, 32) - 1);
+        let classes = match simd > 1 && self.accesses.iter().any(|access| access.guard.is_some()) {
+            true => [(0, 1), (1, all & !1 & !(1 << last)), (last, 1 << last)],
+            false => [(0, all), (0, 0), (0, 0)],
+        };
+        for (lane, class) in classes.into_iter().filter(|&(_, class)| class != 0) {
+            self.lane = lane.into();
+            self.walk(position, length, |sampler, point| {
+                reached[point] = true;
+                for (request, access) in window[point * width..].iter_mut().zip(sampler.accesses) {
+                    request.address = if lane == 0 { sampler.address(access) } else { request.address };
+                    let holds = access.guard.is_none_or(|guard| sampler.walker.value(guard) & 1 != 0);
+                    request.lanes += if holds { class.count_ones() } else { 0 };
+                    request.issued |= holds && class & access.lanes != 0;
+                }
+            });
+        }
+        self.lane = 0;
+        let mut kept = reached.into_iter().flat_map(|reached| std::iter::repeat_n(reached, width));
+        window.retain(|_| kept.next() == Some(true));
+        window
+    }
+
+    /// Visits a window's points, a work-item at a time. Points beyond the end of the launch are left out.
+    fn walk(&mut self, position: u64, length: u64, mut visit: impl FnMut(&Self, usize)) {
+        if let Some(trips) = self.short_trips.filter(|_| POSITIONS[2..].contains(&position)) {
+            let (spacing, start) = (self.in_flight / trips, part(self.vectors - self.in_flight - length, position));
+            for point in 0..=length {
+                let pass = point % trips;
+                self.go_to(self.item(start + self.in_flight + point / trips - pass * spacing), |_, _| pass);
+                visit(self, point as usize);
+            }
+            return;
+        }
         let items = self.in_flight.min(length + 1);
-        let mut window = vec![None; (length + 1) as usize];
         let mut next_item = part(self.vectors.saturating_sub(length + 1), position);
         for slot in 0..items {
             let points = (slot..=length).step_by(items as usize);
@@ -132,10 +208,9 @@ impl<'s, 'a> Sampler<'s, 'a> {
                     next_item += u64::from(!fresh);
                     running = true;
                 }
-                window[point as usize] = Some(self.accesses.iter().map(|access| self.address(access)).collect());
+                visit(self, point as usize);
             }
         }
-        window
     }
 
     /// For each access, its stride along every direction of the launch, the fastest first.
@@ -177,9 +252,9 @@ impl<'s, 'a> Sampler<'s, 'a> {
         })
     }
 
-    /// Moves to a vector's first lane, and to the pass that `choose` picks from each loop's level and trips.
+    /// Moves to a vector, and to the pass that `choose` picks from each loop's level and trips.
     fn go_to(&mut self, mut item: Item, choose: impl Fn(usize, u64) -> u64) {
-        item[0] *= u64::from(self.launch.model.simd);
+        item[0] = item[0] * u64::from(self.launch.model.simd) + self.lane;
         self.walker.start_item(item);
         for (level, &region) in self.nest.iter().enumerate() {
             self.walker.enter(region, |trips| choose(level, trips));

@@ -177,6 +177,10 @@ pub struct Access {
     /// The address is this term plus `offset`.
     pub address: TermId,
     pub offset: i64,
+    /// The condition on which it runs, unless there is none or it depends on data.
+    pub guard: Option<TermId>,
+    /// A bit for each SIMD lane that it serves.
+    pub lanes: u32,
     pub pattern: Pattern,
 }
 
