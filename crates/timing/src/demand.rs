@@ -44,6 +44,10 @@ pub struct BankDemand {
     pub busy_ns: u64,
     pub read_bytes: u64,
     pub written_bytes: u64,
+    /// What `busy_ns` would gain if others read as much as this writes.
+    pub turnaround_ns: u64,
+    /// What it would gain if every stripe followed one of another's.
+    pub switching_ns: u64,
 }
 
 /// A launch or transfer as it would run with the board to itself.
@@ -69,11 +73,28 @@ impl Demand {
         let contended = elapsed_ns.saturating_sub(self.duration_ns) > self.duration_ns / 8;
         if contended && self.bound == Bound::Pipeline { Bound::Bank } else { self.bound }
     }
+}
 
-    fn utilisation(&self, bank: u32) -> f64 {
-        let busy = self.banks.iter().find(|used| used.bank == bank).map_or(0, |used| used.busy_ns);
-        (busy as f64 / self.duration_ns.max(1) as f64).min(1.0)
-    }
+/// The share of its time for which each demand keeps a bank busy, when the others' requests come between its own.
+fn utilisations(demands: &[&Demand], bank: u32) -> Vec<f64> {
+    // Each demand's use of the bank, and what turns its totals into rates.
+    let uses = demands.iter().map(|demand| {
+        let used = demand.banks.iter().find(|used| used.bank == bank).copied().unwrap_or_default();
+        (used, 1.0 / demand.duration_ns.max(used.busy_ns).max(1) as f64)
+    });
+    let rates =
+        |(used, per_ns): (BankDemand, f64)| [used.read_bytes, used.written_bytes].map(|bytes| bytes as f64 * per_ns);
+    let [all_read, all_written] =
+        uses.clone().map(rates).fold([0.0; 2], |sum, each| [sum[0] + each[0], sum[1] + each[1]]);
+    let utilisation = |(used, per_ns): (BankDemand, f64)| {
+        let [read, written] = rates((used, per_ns));
+        let part = |part: f64, whole: f64| if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 };
+        let turning = used.turnaround_ns as f64 * part(all_read - read, all_written);
+        let switching =
+            used.switching_ns as f64 * part(all_read + all_written - read - written, all_read + all_written);
+        (used.busy_ns as f64 + turning + switching) * per_ns
+    };
+    uses.map(utilisation).collect()
 }
 
 /// The speed of each demand while all of them run, as a fraction in (0, 1] of its speed alone.
@@ -88,28 +109,28 @@ pub fn share(demands: &[&Demand]) -> Vec<f64> {
     let mut banks: Vec<u32> = demands.iter().flat_map(|demand| demand.banks.iter().map(|used| used.bank)).collect();
     banks.sort_unstable();
     banks.dedup();
-    let usage: Vec<Vec<f64>> =
-        demands.iter().map(|demand| banks.iter().map(|&bank| demand.utilisation(bank)).collect()).collect();
-    let peak: Vec<f64> = usage.iter().map(|row| row.iter().copied().fold(0.0, f64::max)).collect();
+    let usage: Vec<Vec<f64>> = banks.iter().map(|&bank| utilisations(demands, bank)).collect();
+    let peak: Vec<f64> =
+        (0..demands.len()).map(|index| usage.iter().map(|row| row[index]).fold(0.0, f64::max)).collect();
 
     // Raise every open demand's share of its busiest bank together, until it is satisfied or one of its banks is full.
     let mut open: Vec<usize> = (0..demands.len()).filter(|&index| peak[index] > 0.0).collect();
     let mut free = vec![1.0; banks.len()];
     while let Some(least) = open.iter().map(|&index| peak[index]).min_by(f64::total_cmp) {
         let level_of = |bank: usize| {
-            let growth: f64 = open.iter().map(|&index| usage[index][bank] / peak[index]).sum();
+            let growth: f64 = open.iter().map(|&index| usage[bank][index] / peak[index]).sum();
             (growth > 0.0).then(|| (free[bank] / growth, bank))
         };
         let fullest = (0..banks.len()).filter_map(level_of).min_by(|a, b| a.0.total_cmp(&b.0));
         let fullest = fullest.filter(|&(level, _)| level < least);
         open.retain(|&index| {
             match fullest {
-                Some((level, bank)) if usage[index][bank] > 0.0 => speeds[index] = (level / peak[index]).max(1e-9),
+                Some((level, bank)) if usage[bank][index] > 0.0 => speeds[index] = (level / peak[index]).max(1e-9),
                 None if peak[index] == least => {}
                 _ => return true,
             }
-            for (free, used) in free.iter_mut().zip(&usage[index]) {
-                *free -= used * speeds[index];
+            for (free, used) in free.iter_mut().zip(&usage) {
+                *free -= used[index] * speeds[index];
             }
             false
         });
@@ -139,5 +160,14 @@ mod tests {
     #[test]
     fn a_light_user_keeps_its_speed() {
         assert_eq!(share(&[&using(&[(0, 250)]), &using(&[(0, 1000)])]), [1.0, 0.75]);
+    }
+
+    #[test]
+    fn a_reader_and_a_writer_lose_time_turning_the_bus_around() {
+        let (mut reader, mut writer) = (using(&[(0, 500)]), using(&[(0, 500)]));
+        reader.banks[0].read_bytes = 8000;
+        (writer.banks[0].written_bytes, writer.banks[0].turnaround_ns) = (8000, 500);
+        assert_eq!(share(&[&writer, &writer]), [1.0, 1.0]);
+        assert_eq!(share(&[&reader, &writer]), [1.0, 0.5]);
     }
 }

@@ -165,7 +165,7 @@ impl Latencies {
         let deep = self.family == Family::Stratix10;
         match work {
             Work::Wire => Delay::default(),
-            Work::Logic => Delay { depth: if deep { 4 } else { 2 }, feedback: 1 },
+            Work::Logic => Delay { depth: if deep { 4 } else { 2 }, feedback: 0 },
             Work::Add => Delay { depth: if deep { 8 } else { 4 }, feedback: 1 },
             Work::Multiply => Delay::cycles(if deep { 5 } else { 3 }),
             Work::Divide => Delay::cycles(32),

@@ -1,6 +1,6 @@
 //! Cycles of dependences from one pass of a loop to the next, which set its II.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::build::Hardware;
 use super::dependence::{self, Carried};
@@ -35,6 +35,8 @@ pub struct Serial {
 struct Edge {
     from: usize,
     distance: u32,
+    /// Ticks that are forgiven where it closes a feedback path.
+    slack: i64,
     /// Index into the memory dependences.
     memory: Option<usize>,
 }
@@ -57,20 +59,31 @@ impl<'a> Recurrences<'a> {
         let (graph, nodes) = (&hardware.graph, hardware.scopes[scope].nodes.clone());
         let first = nodes.start;
         let inside = |id: Id| nodes.contains(&id) && graph[id].scope >= scope && schedule.live[id];
+        let shifted: HashSet<Id> =
+            hardware.scopes[scope].carried.iter().filter_map(|(id, _)| graph.next.get(id)).copied().collect();
         let mut edges: Vec<Vec<Edge>> = vec![Vec::new(); nodes.len()];
         for id in nodes.clone().filter(|&id| inside(id)) {
-            let edge = |from: Id, distance| Edge { from: from - first, distance, memory: None };
+            let edge = |from: Id| Edge { from: from - first, distance: 0, slack: 0, memory: None };
             // An inner counter's last value is known from its first, without running its loop.
             let counted =
                 (graph[id].op == Op::Final).then(|| graph[id].inputs[0]).filter(|&of| graph.step(of).is_some());
             let inputs = schedule.waits_for(hardware, counted.unwrap_or(id));
-            edges[id - first].extend(inputs.filter(|&from| inside(from)).map(|from| edge(from, 0)));
+            edges[id - first].extend(inputs.filter(|&from| inside(from)).map(edge));
             let next = (graph[id].op == Op::Carried).then(|| graph.next.get(&id)).flatten();
-            edges[id - first].extend(next.filter(|&&next| inside(next)).map(|&next| edge(next, 1)));
+            edges[id - first].extend(next.filter(|&&next| inside(next)).map(|&next| {
+                let slack = match graph[next].op {
+                    Op::Carried => 0,
+                    // The first stage of a shift register doubles as the operation's own output register.
+                    _ if shifted.contains(&id) => SLACK + i64::from(TICKS),
+                    _ => SLACK,
+                };
+                Edge { distance: 1, slack, ..edge(next) }
+            }));
         }
         let memory = dependence::carried(source, hardware, scope);
         for (index, carried) in memory.iter().enumerate().filter(|(_, edge)| inside(edge.from) && inside(edge.to)) {
-            let edge = Edge { from: carried.from - first, distance: carried.distance, memory: Some(index) };
+            let edge =
+                Edge { from: carried.from - first, distance: carried.distance, slack: SLACK, memory: Some(index) };
             edges[carried.to - first].push(edge);
         }
         let components = components(&edges);
@@ -84,11 +97,8 @@ impl<'a> Recurrences<'a> {
         self.hardware.graph[self.first + node].scope == self.scope
     }
 
-    /// An edge that closes a feedback path has the slack. One that only shifts a register along does not.
     fn delay(&self, edge: &Edge) -> i64 {
-        let from = self.first + edge.from;
-        let closes = edge.distance > 0 && self.hardware.graph[from].op != Op::Carried;
-        i64::from(self.schedule.delays[from].feedback) - if closes { SLACK } else { 0 }
+        i64::from(self.schedule.delays[self.first + edge.from].feedback) - edge.slack
     }
 
     /// `None` if every cycle fits in one clock cycle.
@@ -251,7 +261,8 @@ fn describe(source: &Source, hardware: &Hardware, schedule: &Schedule, nodes: im
         .map(|(what, line, times, ticks)| {
             let times = if *times > 1 { format!("{times} x ") } else { String::new() };
             let cycles = schedule::cycles((*ticks).into());
-            format!("{times}{what} (line {line}, {cycles} cycle{})", if cycles == 1 { "" } else { "s" })
+            let place = if *line == 0 { String::new() } else { format!("line {line}, ") };
+            format!("{times}{what} ({place}{cycles} cycle{})", if cycles == 1 { "" } else { "s" })
         })
         .collect();
     words.extend((steps.len() > MAX_STEPS_NAMED).then(|| format!("{} more", steps.len() - MAX_STEPS_NAMED)));

@@ -75,6 +75,10 @@ impl Schedule {
                 let (object, writes) = (&source.objects[access.object], access.operation == Operation::Store);
                 match object.space {
                     _ if access.lifted_from.is_some() => Delay::default(),
+                    // A store that a load may depend on is not done until the memory has confirmed it.
+                    Space::Global if source.is_among(access.object, &source.read) => {
+                        Delay { depth: self.latencies.global(false).depth, ..self.latencies.global(writes) }
+                    }
                     Space::Global => self.latencies.global(writes),
                     Space::Constant | Space::Rom => self.latencies.constant_cache(),
                     _ if is_multiplexed(source, object) => self.latencies.work(Work::Logic),

@@ -83,7 +83,7 @@ fn a_shift_register_spreads_a_dependence_over_its_length() {
             }}"
         )
     };
-    let [short, long] = models(STRATIX_V, &(kernel(3) + &kernel(8)));
+    let [short, long] = models(STRATIX_V, &(kernel(3) + &kernel(7)));
     assert_eq!([iis(&short), iis(&long)], [[3, 0], [1, 0]]);
     assert!(short.loops[0].reason.contains("'partial' across 3 iterations"), "{}", short.loops[0].reason);
     assert!(long.arrays.is_empty());

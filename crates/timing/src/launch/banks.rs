@@ -119,7 +119,7 @@ impl Load {
         }
         let dram = &banks.dram;
         let even_share = 1.0 / range.len() as f64;
-        let mut busy_ns = 0.0;
+        let (mut busy_ns, mut turnaround_ns, mut switching_ns) = (0.0, 0.0, 0.0);
         for each in traffic.filter(|each| each.words() > 0.0) {
             let (words, locality) = (each.words(), &each.locality);
             let (efficiency, miss_ns) = match each.writes {
@@ -144,11 +144,15 @@ impl Load {
                 let hidden = (dram.turnaround_ns - dram.full_turnaround_ns) * burst / banks.burst_words;
                 // Scattered writes wait in its queue and go out together.
                 let turning = streamed / burst * (dram.turnaround_ns - hidden) + each.jumps() * dram.full_turnaround_ns;
-                ns += turning * (read / written).min(1.0);
+                let mixed = (read / written).min(1.0);
+                ns += turning * mixed;
+                turnaround_ns += turning * (1.0 - mixed) * even_share;
             }
             if banks.interleaved() {
                 let follows_another = 1.0 - words / each.units / (read + written);
-                ns += streamed / banks.stripe_words * follows_another * dram.stripe_switch_ns;
+                let switching = streamed / banks.stripe_words * dram.stripe_switch_ns;
+                ns += switching * follows_another;
+                switching_ns += switching * (1.0 - follows_another) * even_share;
             }
             // While requests crowd onto one bank, the others wait behind them.
             busy_ns += ns * (even_share + (locality.crowding - even_share).max(0.0) * scattered);
@@ -158,7 +162,15 @@ impl Load {
         self.interconnect_cycles = self.interconnect_cycles.max(reordered).max((read + written) * even_share);
         self.bank_ns = self.bank_ns.max(busy_ns);
         let [read_bytes, written_bytes] = [read, written].map(|words| (words * banks.word_bytes * even_share) as u64);
-        let used = |bank| BankDemand { bank: banks.first + bank, busy_ns: busy_ns as u64, read_bytes, written_bytes };
+        let [busy_ns, turnaround_ns, switching_ns] = [busy_ns, turnaround_ns, switching_ns].map(|ns| ns as u64);
+        let used = |bank| BankDemand {
+            bank: banks.first + bank,
+            busy_ns,
+            read_bytes,
+            written_bytes,
+            turnaround_ns,
+            switching_ns,
+        };
         self.banks.extend(range.map(used));
     }
 }

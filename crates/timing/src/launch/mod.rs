@@ -5,6 +5,8 @@ mod cache;
 mod locality;
 mod pipeline;
 mod sample;
+#[cfg(test)]
+mod tests;
 mod walker;
 
 use banks::{Banks, Load, Traffic};

@@ -10,13 +10,15 @@ use crate::model::{Access, Pattern, Unit};
 
 /// Requests in one window. Powers of two, so that periodic patterns are measured exactly.
 const WINDOW: u64 = 128;
-const SMALL_WINDOW: u64 = 32;
+const SMALL_WINDOW: u64 = 16;
 /// Where windows start, in 1024ths of each range: far apart, and at no round fraction.
-const POSITIONS: [u64; 4] = [467, 181, 797, 619];
-/// Small launches get fewer samples, so that they stay cheap: one small window below the first of these numbers of
-/// requests, and one window below the second.
-const SMALL_LAUNCH: u64 = 1 << 12;
-const LARGE_LAUNCH: u64 = 1 << 16;
+const POSITIONS: [u64; 4] = [467, 797, 181, 619];
+/// Those at which work-items are taken to enter a short loop steadily.
+const STEADY_POSITIONS: [u64; 2] = [POSITIONS[1], POSITIONS[3]];
+/// Small launches get fewer samples, so that they stay cheap: two small windows below the first of these numbers of
+/// requests, and two windows below the second.
+const SMALL_LAUNCH: u64 = 1 << 13;
+const LARGE_LAUNCH: u64 = 1 << 19;
 /// A guard that holds less often than this in the samples is ignored.
 const MIN_ACTIVE: u32 = 4;
 
@@ -99,7 +101,7 @@ impl<'s, 'a> Sampler<'s, 'a> {
             self.short_trips = Some(self.walker.trips(region)).filter(|&trips| flows && trips <= self.in_flight / 4);
         }
         let length = if requests < SMALL_LAUNCH { SMALL_WINDOW } else { WINDOW };
-        let positions = &POSITIONS[..if requests < LARGE_LAUNCH { 1 } else { POSITIONS.len() }];
+        let positions = &POSITIONS[..if requests < LARGE_LAUNCH { 2 } else { POSITIONS.len() }];
         let windows: Vec<Vec<Request>> = positions.iter().map(|&position| self.window(position, length)).collect();
         let width = self.accesses.len();
         let mut pages = Vec::new();
@@ -171,7 +173,7 @@ impl<'s, 'a> Sampler<'s, 'a> {
 
     /// Visits a window's points, a work-item at a time. Points beyond the end of the launch are left out.
     fn walk(&mut self, position: u64, length: u64, mut visit: impl FnMut(&Self, usize)) {
-        if let Some(trips) = self.short_trips.filter(|_| POSITIONS[2..].contains(&position)) {
+        if let Some(trips) = self.short_trips.filter(|_| STEADY_POSITIONS.contains(&position)) {
             let (spacing, start) = (self.in_flight / trips, part(self.vectors - self.in_flight - length, position));
             for point in 0..=length {
                 let pass = point % trips;

@@ -54,16 +54,19 @@ impl<'a> Walker<'a> {
     /// Starts a loop, whose parent must be at the right pass, and moves to the pass that `choose` picks of its trips.
     pub fn enter(&mut self, region: usize, choose: impl FnOnce(u64) -> u64) {
         self.rewind(region);
-        let trips = self.launch.model.regions[region].remaining.and_then(|remaining| {
+        let remaining = self.launch.model.regions[region].remaining;
+        let trips = remaining.and_then(|remaining| {
             let first = self.value(remaining);
             self.advance(region, 1);
             let step = first.wrapping_sub(self.value(remaining));
-            self.rewind(region);
             let closing = (first < 0) == (step < 0);
             (step != 0).then(|| if closing { first.unsigned_abs().div_ceil(step.unsigned_abs()).max(1) } else { 1 })
         });
         self.places[region].trips = trips.unwrap_or(ASSUMED_TRIPS);
-        self.advance(region, choose(self.trips(region)));
+        match choose(self.trips(region)).checked_sub(self.places[region].pass) {
+            Some(passes) => self.advance(region, passes),
+            None => self.rewind(region),
+        }
     }
 
     /// Moves to the next pass of the innermost loop of a nest, outermost first. False at the end of the nest.
@@ -92,7 +95,8 @@ impl<'a> Walker<'a> {
     }
 
     fn advance(&mut self, region: usize, passes: u64) {
-        let steps = passes.min(MAX_STEPS);
+        let stepped = self.terms(region).any(|(_, term)| matches!(term, Term::Carried { .. }));
+        let steps = passes.min(if stepped { MAX_STEPS } else { 1 });
         self.places[region].pass += passes - steps;
         for _ in 0..steps {
             for (index, term) in self.terms(region) {
