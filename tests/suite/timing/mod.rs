@@ -1,1 +1,4 @@
 //! The timing model, through whole runs.
+
+mod commands;
+mod effects;
