@@ -147,7 +147,7 @@ fn new_buffer(context: Id<Context>, properties: &[u64], flags: u64, size: usize,
         error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{size} bytes do not fit: buffers already have {promised} of {room}")
     })?;
 
-    let flags = if flags & KERNEL_ACCESS == 0 { flags | cl::CL_MEM_READ_WRITE } else { flags };
+    let flags = if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags };
     let host_pointer = if flags & cl::CL_MEM_USE_HOST_PTR != 0 { contents } else { Opaque::default() };
     let kind = Kind::Buffer { properties: properties.to_vec() };
     let buffer = Mem::publish(context, flags, Memory::new(size, placing), host_pointer, kind);
@@ -213,7 +213,8 @@ pub extern "C" fn clCreateSubBuffer(
         );
         check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
         let narrows = |group, widest, narrowest| {
-            [0, narrowest, parent.flags & group].contains(&(flags & group)) || parent.flags & group == widest
+            [0, narrowest, parent.flags & group].contains(&(flags & group))
+                || [0, widest].contains(&(parent.flags & group))
         };
         let allowed =
             narrows(KERNEL_ACCESS, cl::CL_MEM_READ_WRITE, 0) && narrows(HOST_ACCESS, 0, cl::CL_MEM_HOST_NO_ACCESS);

@@ -27,6 +27,8 @@ struct Open {
     index: usize,
     link: Arc<Link>,
     toolchain: Toolchain,
+    /// The user named the model, so an image for another is a mistake.
+    model_was_chosen: bool,
     kind: Kind,
 }
 
@@ -79,6 +81,7 @@ impl Board {
             index,
             link,
             toolchain: Toolchain::new(settings),
+            model_was_chosen: settings.board.is_some(),
             kind,
         })))
     }
@@ -264,7 +267,8 @@ impl Board {
 
     pub fn load_image(&self, image: Image) -> Result<Program> {
         self.try_to_become(&image.recipe.board)?;
-        let adapted = self.0.toolchain.adapt(image, &self.description()?);
+        let adapt = if self.0.model_was_chosen { Toolchain::adapt } else { Toolchain::adapt_to_default };
+        let adapted = adapt(&self.0.toolchain, image, &self.description()?);
         let image = adapted.map_err(|error| Error::Image(error.to_string()))?;
         self.load_built(Built { image, log: String::new() })
     }

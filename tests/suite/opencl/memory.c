@@ -31,7 +31,8 @@ static void sub_buffers(void)
     cl_mem second = part(whole, 0, 512, 256);
     EXPECT(INFO(void *, clGetMemObjectInfo, second, CL_MEM_HOST_PTR), &numbers[128]);
     EXPECT(INFO(cl_mem, clGetMemObjectInfo, second, CL_MEM_ASSOCIATED_MEMOBJECT), whole);
-    EXPECT(INFO(cl_mem_flags, clGetMemObjectInfo, second, CL_MEM_FLAGS), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR);
+    EXPECT(INFO(cl_mem_flags, clGetMemObjectInfo, second, CL_MEM_FLAGS), CL_MEM_USE_HOST_PTR);
+    part(whole, CL_MEM_READ_WRITE, 0, 4);
     add(queue, second, 64, 7, NULL);
     for (size_t i = 127; i < 194; i++) EXPECT(int_at(queue, whole, i), i >= 128 && i < 192 ? 7 : 0);
 

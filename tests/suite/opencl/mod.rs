@@ -159,6 +159,8 @@ fn an_image_chooses_the_board_unless_the_user_did() {
     scratch.write("k.cl", "kernel void k(global int *out) { *out = 7; }");
     run(&mut scratch.aoclsim(["compile", "k.cl", "--board", "de5net_a7"])).success();
     assert!(run(&mut command(&scratch, &[], "programs", "other_board")).success().stdout.starts_with("de5net_a7 : "));
+    let too_late = run(command(&scratch, &[], "programs", "other_board").arg("resident")).success().says("de5net_a7");
+    assert!(too_late.stdout.starts_with("p385a_sch_ax115 : "));
     run(&mut command(&scratch, &["--board", "a10gx"], "programs", "other_board"))
         .exits(2)
         .says("built for the board de5net_a7")

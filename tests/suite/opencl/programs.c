@@ -145,6 +145,7 @@ static void other_board(void)
 {
     static unsigned char image[1 << 22];
     cl_mem data = counting_buffer(8);
+    if (!strcmp(parameter, "resident")) EXPECT(int_at(queue, data, 1), 1);
     FILE *file = fopen("k.aocx", "rb");
     ASSERT(file);
     size_t size = fread(image, 1, sizeof image, file);
