@@ -106,7 +106,7 @@ pub extern "C" fn clGetDeviceInfo(
 }
 
 fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
-    let float = cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST;
+    let float = cl::CL_FP_INF_NAN | cl::CL_FP_ROUND_TO_NEAREST | cl::CL_FP_DENORM;
     let description = || platform::get().description(device.index);
     match name {
         cl::CL_DEVICE_TYPE => reply.value(device_type()),
@@ -147,11 +147,10 @@ fn describe(device: &Device, name: u32, reply: &Reply) -> Result {
         cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT..=cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | cl::CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
         | cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_INT..=cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => reply.value(1u32),
-        // The maths library may flush subnormal floats, though arithmetic keeps them.
-        cl::CL_DEVICE_SINGLE_FP_CONFIG => reply.value(float | cl::CL_FP_FMA),
+        cl::CL_DEVICE_SINGLE_FP_CONFIG => reply.value(float | cl::CL_FP_FMA | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         cl::CL_DEVICE_HALF_FP_CONFIG => reply.value(float),
         cl::CL_DEVICE_DOUBLE_FP_CONFIG => {
-            reply.value(float | cl::CL_FP_FMA | cl::CL_FP_DENORM | cl::CL_FP_ROUND_TO_ZERO | cl::CL_FP_ROUND_TO_INF)
+            reply.value(float | cl::CL_FP_FMA | cl::CL_FP_ROUND_TO_ZERO | cl::CL_FP_ROUND_TO_INF)
         }
 
         cl::CL_DEVICE_ADDRESS_BITS => reply.value(64u32),

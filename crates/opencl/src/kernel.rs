@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use aoclsim_protocol::autodiscovery::{self, AddressSpace, Category, Qualifiers};
-use aoclsim_runtime::raw::{Argument, Shape, Work};
+use aoclsim_runtime::raw::{Argument, Launch, Shape, Work};
 use aoclsim_runtime::{self as runtime, Board};
 use opencl_sys as cl;
 use parking_lot::Mutex;
@@ -26,9 +26,17 @@ pub struct Kernel {
     pub program: Arc<Program>,
     /// For each device that the program was built for. They all have the same parameters.
     built: Vec<(Arc<Device>, runtime::Kernel)>,
-    values: Mutex<Vec<Option<Value>>>,
+    state: Mutex<State>,
 }
 object!(Kernel, CL_INVALID_KERNEL, "kernel");
+
+struct State {
+    values: Vec<Option<Value>>,
+    /// Counts the arguments set.
+    changes: u64,
+    /// The last launch with these values, by device and range. It is used again while a command still has it.
+    last: Option<((usize, Shape), Weak<Launch>)>,
+}
 
 #[derive(Clone)]
 pub enum Value {
@@ -46,7 +54,8 @@ impl Kernel {
         values: Vec<Option<Value>>,
     ) -> Id<Self> {
         program.kernels.fetch_add(1, Ordering::Relaxed);
-        publish(|handle| Self { handle, program, built, values: Mutex::new(values) }).id()
+        publish(|handle| Self { handle, program, built, state: Mutex::new(State { values, changes: 0, last: None }) })
+            .id()
     }
 
     fn named(program: &Arc<Program>, name: &str) -> Result<Id<Self>> {
@@ -79,7 +88,10 @@ impl Kernel {
     }
 
     pub fn set(&self, index: u32, value: Value) {
-        self.values.lock()[index as usize] = Some(value);
+        let mut state = self.state.lock();
+        state.values[index as usize] = Some(value);
+        state.changes += 1;
+        state.last = None;
     }
 
     fn value_for(&self, parameter: &autodiscovery::Arg, size: usize, value: &In<u8>) -> Result<Value> {
@@ -131,9 +143,24 @@ impl Kernel {
         Ok(Value::Mem(Arc::downgrade(&object)))
     }
 
-    fn launch(&self, kernel: &runtime::Kernel, board: &Board, shape: &Shape) -> Result<Work> {
+    fn launch(&self, device: &Device, kernel: &runtime::Kernel, board: &Board, shape: Shape) -> Result<Arc<Launch>> {
+        let key = (device.id().address(), shape);
+        let state = self.state.lock();
+        if let Some(queued) = state.last.as_ref().filter(|last| last.0 == key).and_then(|last| last.1.upgrade()) {
+            return Ok(queued);
+        }
         // A copy, because placing a buffer may run callbacks that set arguments.
-        let values = self.values.lock().clone();
+        let (values, changes) = (state.values.clone(), state.changes);
+        drop(state);
+        let launch = Arc::new(Self::bind(kernel, board, &shape, &values)?);
+        let mut state = self.state.lock();
+        if state.changes == changes {
+            state.last = Some((key, Arc::downgrade(&launch)));
+        }
+        Ok(launch)
+    }
+
+    fn bind(kernel: &runtime::Kernel, board: &Board, shape: &Shape, values: &[Option<Value>]) -> Result<Launch> {
         let mut arguments = Vec::with_capacity(values.len());
         for (value, parameter) in values.iter().zip(kernel.parameters()) {
             let missing = |why| error!(CL_INVALID_KERNEL_ARGS, "`{}` of {kernel:?} {why}", parameter.name);
@@ -150,7 +177,7 @@ impl Kernel {
                 }
             });
         }
-        Ok(Work::Launch(kernel.bind(board, shape, arguments.into_iter())?))
+        Ok(kernel.bind(board, shape, arguments.into_iter())?)
     }
 
     fn enqueue(&self, command: &Command, kind: u32, shape: impl FnOnce(&runtime::Kernel) -> Result<Shape>) -> Result {
@@ -158,7 +185,8 @@ impl Kernel {
         let kernel = self.on(&command.queue.device);
         let kernel = kernel
             .ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the queue's device"))?;
-        command.submit(kind, self.launch(kernel, command.board(), &shape(kernel)?)?)
+        let launch = self.launch(&command.queue.device, kernel, command.board(), shape(kernel)?)?;
+        command.submit(kind, Work::Launch(launch))
     }
 }
 
@@ -219,7 +247,7 @@ pub extern "C" fn clCreateKernelsInProgram(
 pub extern "C" fn clCloneKernel(kernel: Id<Kernel>, code: Out<i32>) -> Id<Kernel> {
     create("clCloneKernel", code, || {
         let kernel = kernel.get()?;
-        let values = kernel.values.lock().clone();
+        let values = kernel.state.lock().values.clone();
         Ok(Kernel::publish(kernel.program.clone(), kernel.built.clone(), values))
     })
 }
@@ -334,8 +362,9 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
             cl::CL_KERNEL_LOCAL_MEM_SIZE => {
                 let local =
                     |value: &Option<Value>| if let Some(Value::Local(bytes)) = value { *bytes as u64 } else { 0 };
-                reply
-                    .value(kernel.values.lock().iter().map(local).fold(built.static_local_bytes(), u64::saturating_add))
+                reply.value(
+                    kernel.state.lock().values.iter().map(local).fold(built.static_local_bytes(), u64::saturating_add),
+                )
             }
             cl::CL_KERNEL_PRIVATE_MEM_SIZE => reply.value(private_bytes(built).unwrap_or(0)),
             _ => Err(info::unknown(name)),

@@ -1,6 +1,5 @@
 //! Command queues.
 
-use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -8,7 +7,7 @@ use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use crate::memory::{HostPointer, Memory};
-use crate::scheduler::{Order, Sequence};
+use crate::scheduler::{Order, Owner, Sequence};
 use crate::work::{Rows, Work};
 use crate::{Args, Board, Buffer, Error, Event, Kernel, NdRange, Result};
 
@@ -31,7 +30,7 @@ impl Queue {
     ) -> Result<Event> {
         let shape = range.into().shape(kernel.limits())?;
         let launch = kernel.bind(&self.board, &shape, args.arguments(&self.board)?.into_iter())?;
-        self.submit_owned(Work::Launch(launch), None)
+        self.submit_owned(Work::Launch(Arc::new(launch)), None)
     }
 
     /// Queues a kernel as a single work-item.
@@ -112,14 +111,14 @@ impl Queue {
         Ok(Work::Write { from, to: self.whole(buffer, data.len())?, rows })
     }
 
-    fn submit_owned(&self, work: Work, owner: Option<Arc<dyn Any + Send + Sync>>) -> Result<Event> {
+    fn submit_owned(&self, work: Work, owner: Option<Owner>) -> Result<Event> {
         self.add(work, owner, [].into_iter(), Order::Free)
     }
 
     fn add<'a>(
         &self,
         work: Work,
-        owner: Option<Arc<dyn Any + Send + Sync>>,
+        owner: Option<Owner>,
         waits: impl Iterator<Item = &'a Event> + Clone,
         order: Order,
     ) -> Result<Event> {

@@ -1,6 +1,7 @@
 //! What a command does.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use aoclsim_protocol::invocation::Invocation;
 
@@ -38,7 +39,8 @@ pub enum Work {
     },
     /// Runs on the host in no simulated time. It must not call the runtime.
     Host(Box<dyn FnOnce() + Send>),
-    Launch(Launch),
+    /// Shared by the commands that repeat it.
+    Launch(Arc<Launch>),
 }
 
 impl Work {

@@ -158,6 +158,22 @@ static void long_queue(void)
     for (size_t i = 1; i < COUNT(events); i++) ASSERT(started(events[i]) >= ended(events[i - 1]));
 }
 
+/* While one launch of a kernel object is queued, the next must still see its own range and arguments. */
+static void relaunch(void)
+{
+    cl_kernel kernel = common_kernel("add");
+    cl_mem data = counting_buffer(2);
+    ARG(kernel, 0, data);
+    for (int amount = 10; amount <= 1000; amount *= 100) {
+        const size_t sizes[] = {2, 2, 1, 2};
+        ARG(kernel, 1, amount);
+        for (size_t i = 0; i < COUNT(sizes); i++)
+            OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &sizes[i], NULL, NO_EVENTS));
+    }
+    EXPECT(int_at(queue, data, 0), 4040);
+    EXPECT(int_at(queue, data, 1), 3031);
+}
+
 static void fault(void)
 {
     cl_kernel poke = common_kernel("poke");
@@ -208,4 +224,4 @@ static void printing(void)
 }
 
 MAIN(CASE(user_events), CASE(out_of_order), CASE(callbacks), CASE(chained_callbacks), CASE(polling), CASE(times),
-     CASE(unprofiled), CASE(long_queue), CASE(fault), CASE(threads), CASE(printing))
+     CASE(unprofiled), CASE(long_queue), CASE(relaunch), CASE(fault), CASE(threads), CASE(printing))

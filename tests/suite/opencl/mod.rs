@@ -67,6 +67,7 @@ cases! {
     a_callback_can_queue_more_work: "events" "chained_callbacks";
     polling_alone_finishes_a_kernel: "events" "polling";
     a_queue_deeper_than_the_boards_keeps_its_order: "events" "long_queue";
+    each_launch_has_its_own_range_and_arguments: "events" "relaunch";
     eight_threads_share_two_boards: "events" "threads" "--boards" "2";
 
     programs_and_kernels_describe_themselves: "programs" "queries";

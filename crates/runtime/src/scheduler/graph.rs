@@ -17,6 +17,9 @@ use crate::{Error, Report, Status};
 /// A command's index in [`State::commands`].
 pub(crate) type Slot = usize;
 
+/// Keeps alive the host memory that a command's work points to.
+pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
+
 /// What a command has to do with the others of an out-of-order queue.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -50,7 +53,8 @@ pub(crate) struct State {
     pub(super) notifier: Notifier,
     /// Counts the polls since one found what it asked for, or a command was added.
     pub(super) polls: u32,
-    pub(super) garbage: Vec<Command>,
+    /// What ended commands held, which may run the user's code as it is dropped.
+    pub(super) garbage: Vec<(Work, Option<Owner>)>,
 }
 
 pub(super) struct Command {
@@ -59,8 +63,7 @@ pub(super) struct Command {
     pub board: Option<usize>,
     queue: Option<Arc<Failures>>,
     pub work: Work,
-    /// Owns the host memory that the work points to.
-    pub owner: Option<Arc<dyn Any + Send + Sync>>,
+    pub owner: Option<Owner>,
     pub unmet: usize,
     /// The next command of an in-order queue. It runs even if this one fails.
     pub next: Option<Slot>,
@@ -165,7 +168,7 @@ impl State {
         &mut self,
         (board, queue): (usize, usize),
         work: Work,
-        owner: Option<Arc<dyn Any + Send + Sync>>,
+        owner: Option<Owner>,
         waits: impl Iterator<Item = &'a Arc<Record>>,
         order: Order,
     ) -> Arc<Record> {
@@ -288,7 +291,7 @@ impl State {
         for (_, callback) in command.callbacks.drain(..) {
             self.notifier.fire_watched(callback);
         }
-        self.garbage.push(command);
+        self.garbage.push((command.work, command.owner));
     }
 }
 

@@ -20,7 +20,7 @@ use std::time::Duration;
 use aoclsim_settings::Settings;
 pub(crate) use driver::Driver;
 pub use graph::Order;
-pub(crate) use graph::{Sequence, Slot, State};
+pub(crate) use graph::{Owner, Sequence, Slot, State};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::event::Record;
