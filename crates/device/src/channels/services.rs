@@ -147,6 +147,21 @@ impl Caller {
     /// As for [`Self::attempt`].
     #[inline(always)]
     unsafe fn call(mut self, channel: u32, site: u32, side: Side, item: *mut u8) {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if !matches!(self.attempt(channel, site, side, item, true), Attempt::Passed) {
+                self.call_and_wait(channel, site, side, item);
+            }
+        }
+    }
+
+    /// Kept apart, so that a call which need not wait does not pay for saving the registers of one that does.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::attempt`].
+    #[inline(never)]
+    unsafe fn call_and_wait(mut self, channel: u32, site: u32, side: Side, item: *mut u8) {
         loop {
             // SAFETY: passed on from the caller.
             let state = match unsafe { self.attempt(channel, site, side, item, true) } {
