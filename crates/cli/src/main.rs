@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod sdk;
+mod supervise;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,6 +1,7 @@
 //! The host's time, in nanoseconds on the scale of `CLOCK_MONOTONIC`. Reading it takes no lock, as signal handlers
 //! and forked children may do so.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Mutex, PoisonError};
@@ -12,10 +13,17 @@ static STARTED: AtomicBool = AtomicBool::new(false);
 static STATE: AtomicI64 = AtomicI64::new(0);
 /// The pauses under way.
 static DEPTH: Mutex<usize> = Mutex::new(0);
-/// The real time of the latest reading within this pause, or 0.
-static READ_WHILE_PAUSED: AtomicI64 = AtomicI64::new(0);
+/// The real time at which the latest pause began.
+static PAUSED_AT: AtomicI64 = AtomicI64::new(0);
+/// The real time up to which watching has been counted, so that two watchers count once.
+static WATCHED_UNTIL: AtomicI64 = AtomicI64::new(0);
 /// A reading may race with a pause, and must not be followed by an earlier one.
 static LATEST: AtomicI64 = AtomicI64::new(0);
+
+thread_local! {
+    /// The real time of this thread's latest reading.
+    static READ_AT: Cell<i64> = const { Cell::new(0) };
+}
 
 /// Fits one word, so that it changes at once.
 #[derive(Clone, Copy)]
@@ -42,13 +50,14 @@ pub fn has_started() -> bool {
     STARTED.load(SeqCst)
 }
 
-/// The time between two readings within one pause counts as the host's own: a thread that watches the clock while
-/// another waits for the board would otherwise watch for ever.
+/// The time between one thread's readings within one pause counts as the host's own: a thread that watches the clock
+/// while another waits for the board would otherwise watch for ever.
 pub fn now() -> i64 {
     let real = real_ns(libc::CLOCK_MONOTONIC);
-    let watched = match READ_WHILE_PAUSED.swap(real, SeqCst) {
-        0 => 0,
-        earlier => (real - earlier).max(0),
+    let earlier = READ_AT.replace(real);
+    let watched = match earlier > PAUSED_AT.load(SeqCst) {
+        true => (real - earlier.max(WATCHED_UNTIL.fetch_max(real, SeqCst))).max(0),
+        false => 0,
     };
     let state = State::update(|state| State { value: state.value + if state.paused { watched } else { 0 }, ..state });
     let time = state.at(real);
@@ -61,7 +70,7 @@ pub fn pause() {
     if *depth == 1 {
         let real = real_ns(libc::CLOCK_MONOTONIC);
         STARTED.store(true, SeqCst);
-        READ_WHILE_PAUSED.store(0, SeqCst);
+        PAUSED_AT.store(real, SeqCst);
         State::update(|state| State { paused: true, value: state.at(real) });
     }
 }

@@ -76,6 +76,18 @@ fn stopping_run_stops_the_host() {
 }
 
 #[test]
+fn run_waits_for_the_last_words_of_a_board_but_not_for_other_orphans() {
+    let scratch = Scratch::new();
+    run(scratch.command("cp").args(["/bin/sh", "aoclsim-board"])).success();
+    run(scratch.command("mkfifo").args(["ready", "release"])).success();
+    let host = r#"./aoclsim-board -c 'echo > ready; sleep 0.2; echo k was stuck >> "$AOCLSIM_FAULT_FILE"; true' &
+        cat release & cat ready"#;
+    let outcome = run(&mut scratch.aoclsim(["run", "--", "sh", "-c", host]));
+    fs::write(scratch.path("release"), "").unwrap();
+    outcome.exits(1).says("k was stuck");
+}
+
+#[test]
 fn compile_reports_errors_at_the_users_lines_and_keeps_the_old_image() {
     let scratch = Scratch::new();
     scratch.write("my kernels/k.cl", "\nkernel void k() { nonsense; }");

@@ -1,20 +1,16 @@
 //! `aoclsim run`.
 
-use std::ffi::{OsString, c_int, c_void};
+use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::process::{Command, ExitCode};
 
 use aoclsim_settings::vars;
 
 use crate::commands::flags::Flags;
 use crate::failure::{Failure, Outcome};
 use crate::sdk::{Sdk, Variables};
-
-/// The signals by which people stop a program.
-const STOP_SIGNALS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
+use crate::supervise::{end_like, supervise};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -88,51 +84,4 @@ fn cannot_start(program: &Path, error: &io::Error) -> Failure {
         _ => String::new(),
     };
     Failure::usage(format!("cannot run {shown}: {error}{hint}"))
-}
-
-/// Runs the host to its end, passing on the signals meant for it. It does not outlive us.
-fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
-    static HOST: AtomicI32 = AtomicI32::new(0);
-    extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
-        // SAFETY: the kernel passes a valid `info`, and `kill` may be called from a handler.
-        unsafe {
-            // What the terminal sends reaches the host by itself.
-            if (*info).si_code != libc::SI_KERNEL {
-                libc::kill(HOST.load(Ordering::Relaxed), signal);
-            }
-        }
-    }
-
-    // SAFETY: `prctl` is a plain system call, so it is safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-    let mut host = command.spawn()?;
-    HOST.store(host.id() as i32, Ordering::Relaxed);
-    for signal in STOP_SIGNALS.into_iter().chain([libc::SIGUSR1, libc::SIGUSR2]) {
-        // SAFETY: all zeros is a valid `sigaction`, and the handler has the signature that SA_SIGINFO calls for.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = forward as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
-    }
-    host.wait()
-}
-
-/// A shell stops a loop on Ctrl-C only if the command died of the signal, so we do too.
-fn end_like(status: ExitStatus) -> Outcome {
-    let signal = status.signal().unwrap_or_default();
-    if signal == libc::SIGPIPE || (STOP_SIGNALS.contains(&signal) && signal != libc::SIGQUIT) {
-        // SAFETY: neither call takes a pointer.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-    Err(Failure::with_status(128 + signal as u8, format!("the host was ended by {status}")))
 }
