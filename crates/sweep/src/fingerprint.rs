@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,7 @@ const KERNEL_FOLDERS: [&str; 2] = [".", "device"];
 pub struct Fingerprint(blake3::Hasher);
 
 impl Fingerprint {
-    /// Covers the release, the command, the programs that it names, and the kernel sources near them.
+    /// Covers the release, the command, the programs that it names, and the kernel sources and images near them.
     pub fn of_command(command: &[OsString]) -> Self {
         let mut print = Self(blake3::Hasher::new()).with(RELEASE);
         let mut files: Vec<PathBuf> = Vec::new();
@@ -26,9 +27,11 @@ impl Fingerprint {
                 files.push(word.into());
             }
         }
-        for folder in KERNEL_FOLDERS.iter().map(Path::new).chain(command.iter().map(Path::new)) {
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-            files.extend(entries.filter(|path| has_extension(path, "cl")));
+        let named = KERNEL_FOLDERS.iter().map(Path::new).chain(command.iter().map(Path::new));
+        files.extend(named.flat_map(|folder| files_in(folder, "cl")));
+        // Hosts often load an image from beside themselves, by a fixed name. A script may be making those images.
+        if let Some(host) = command.first().map(Path::new).filter(|host| is_compiled(host)) {
+            files.extend(host.parent().into_iter().chain([Path::new(".")]).flat_map(|folder| files_in(folder, "aocx")));
         }
         files.sort();
         for file in files.iter().filter(|path| path.is_file()).filter_map(|path| File::open(path).ok()) {
@@ -46,6 +49,16 @@ impl Fingerprint {
     pub fn key(&self) -> String {
         self.0.finalize().to_hex()[..16].to_owned()
     }
+}
+
+fn files_in(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|path| has_extension(path, extension))
+}
+
+fn is_compiled(program: &Path) -> bool {
+    let mut magic = [0; 4];
+    File::open(program).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -12,7 +12,7 @@ const WIDTH: f64 = 960.0;
 const MARGIN: f64 = 24.0;
 const BARS: usize = 12;
 const BAR_PITCH: f64 = 22.0;
-const PANELS_ACROSS: usize = 3;
+const PANELS_ACROSS: usize = 4;
 const PANEL_HEIGHT: f64 = 230.0;
 const MAX_PANELS: usize = 12;
 /// Each panel shows an even sample of this many points.
@@ -35,7 +35,11 @@ pub fn svg(results: &Results) -> String {
 
     let varies = |&column: &usize| results.points.rows.iter().any(|row| row[column] != results.points.rows[0][column]);
     let varying: Vec<_> = (0..results.points.columns.len()).filter(varies).take(MAX_PANELS).collect();
-    let mut height = plot.bars(&ranked[..ranked.len().min(BARS)], 54.0) + 20.0;
+    let mut height = plot.bars(&ranked[..ranked.len().min(BARS)], 54.0) + 40.0;
+    if !varying.is_empty() && !ranked.is_empty() {
+        let caption = "Every point by each column, on a logarithmic scale. The line joins the fastest.";
+        plot.text(MARGIN, height - 8.0, "", caption);
+    }
     for row in varying.chunks(PANELS_ACROSS).filter(|_| !ranked.is_empty()) {
         let width = (WIDTH - MARGIN) / varying.len().min(PANELS_ACROSS) as f64;
         row.iter()
@@ -102,7 +106,7 @@ impl Plot<'_> {
         let pitch = (right - left) / values.len() as f64;
         let x_of: BTreeMap<_, _> =
             values.iter().enumerate().map(|(i, &value)| (value, left + pitch * (i as f64 + 0.5))).collect();
-        let stride = (36.0 / pitch).ceil() as usize;
+        let stride = (28.0 / pitch).ceil() as usize;
         for &value in values.iter().step_by(stride) {
             let room = (pitch * stride as f64 / 6.5) as usize;
             self.text(

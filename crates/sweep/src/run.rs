@@ -26,6 +26,9 @@ use crate::{Error, Points, Results, Shard};
 const POINT_VARIABLE: &str = "AOCLSIM_POINT_";
 /// Signals that say nothing of the point: a scheduler, the OOM killer or a person sent them.
 const OUTSIDE_SIGNALS: [i32; 4] = [libc::SIGKILL, libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
+/// A scheduler ends a job's processes one by one. If a host failed because its compiler went first, the sweep should
+/// go too before it can store that as the point's result.
+const FAILURE_GRACE: Duration = Duration::from_millis(50);
 
 /// Which finished points run again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -252,7 +255,11 @@ impl Runner<'_> {
         if let Ok(trace) = &trace {
             self.check_macros(job.point, trace)?;
         }
-        Ok(status.map_or(Outcome::Timeout, |status| judge(status, faulted, trace)))
+        let outcome = status.map_or(Outcome::Timeout, |status| judge(status, faulted, trace));
+        if matches!(outcome, Outcome::Failed { .. }) {
+            std::thread::sleep(FAILURE_GRACE);
+        }
+        Ok(outcome)
     }
 
     fn check_macros(&self, point: usize, trace: &Trace) -> Result<(), Error> {
@@ -308,11 +315,11 @@ fn judge(status: ExitStatus, faulted: bool, trace: Result<Trace, aoclsim_trace::
     let signal = status.signal().or(status.code().map(|code| code - 128));
     match (status.code(), trace) {
         _ if signal.is_some_and(|signal| OUTSIDE_SIGNALS.contains(&signal)) => killed("the host was killed"),
+        (_, Ok(trace)) if !trace.complete => killed("its board was killed, or the disk is full"),
         _ if faulted => failed("a kernel faulted, deadlocked or failed a check"),
         (None, _) => failed(&format!("the host crashed with signal {}", signal.unwrap_or_default())),
         (Some(code @ 1..), _) => failed(&format!("the host exited with status {code}")),
-        (_, Err(aoclsim_trace::Error::Read { .. })) => failed("the host never opened a board"),
-        (_, Ok(trace)) if trace.complete => {
+        (_, Ok(trace)) => {
             let ((start, end), kernels) = (trace.span(), trace.kernel_totals());
             let kernel_ns = kernels.iter().map(|kernel| kernel.total_ns).sum();
             let measured = |longest: &aoclsim_trace::summary::KernelTotal| {
@@ -320,7 +327,8 @@ fn judge(status: ExitStatus, faulted: bool, trace: Result<Trace, aoclsim_trace::
             };
             kernels.first().map_or_else(|| failed("the host launched no kernel"), measured)
         }
-        _ => killed("its trace is cut short or unreadable; is the disk full?"),
+        (_, Err(aoclsim_trace::Error::File { source, .. })) => failed(&source.to_string()),
+        (_, Err(_)) => failed("the host never opened a board"),
     }
 }
 

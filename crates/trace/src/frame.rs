@@ -25,6 +25,12 @@ pub fn put_end(out: &mut Vec<u8>) {
     put(out, &[0, END]);
 }
 
+pub fn is_finished(bytes: &[u8]) -> bool {
+    let mut end = Vec::new();
+    put_end(&mut end);
+    bytes.ends_with(&end)
+}
+
 pub struct Frame<'a> {
     pub board: u64,
     pub tag: u8,

@@ -110,7 +110,8 @@ impl Trace {
             let damaged = Error::Damaged { offset: bytes.len() - rest.len() };
             let frame = match frame::take(&mut rest) {
                 Ok(frame) if frame.board < MAX_BOARDS => frame,
-                Err(Broken::Cut) => break,
+                // In a trace that has its end, a frame that runs past it has a damaged length.
+                Err(Broken::Cut) if !frame::is_finished(rest) => break,
                 _ => return Err(damaged),
             };
             complete = frame.tag == frame::END;
@@ -179,6 +180,13 @@ mod tests {
             commands = now;
         }
         assert_eq!(commands, 3);
+    }
+
+    #[test]
+    fn a_damaged_length_is_not_taken_for_a_cut() {
+        let mut bytes = sample::trace(|_| {}).to_bytes();
+        bytes[frame::HEADER_BYTES..][..2].copy_from_slice(&[0xff, 0x7f]);
+        assert!(matches!(Trace::from_bytes(&bytes), Err(Error::Damaged { offset: frame::HEADER_BYTES })));
     }
 
     #[test]

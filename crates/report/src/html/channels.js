@@ -1,6 +1,6 @@
 // The kernels as a graph, joined by their channels, with the stalls at each end.
 
-const NODE = { width: 130, height: 44, across: 310, down: 96 };
+const NODE = { width: 130, height: 44, across: 310, down: 120 };
 const MAX_EDGES = 200;
 
 /** One edge for each pair of kernels, however many channels join them. */
@@ -21,6 +21,7 @@ function channelEdges() {
 /** Puts each kernel one column after the last that feeds it, leaving out the edges that close a loop. */
 function placeNodes(edges) {
   const names = [...new Set(edges.flatMap((edge) => [edge.from, edge.to]))];
+  const started = data.boards.flatMap((board) => board.kernels.map(([name]) => name));
   const isFed = (name) => edges.some((edge) => edge.to === name);
   const [seen, order] = [new Set(), []];
   const visit = (name) => {
@@ -29,7 +30,7 @@ function placeNodes(edges) {
     edges.filter((edge) => edge.from === name).forEach((edge) => visit(edge.to));
     order.unshift(name);
   };
-  [...names.filter((name) => !isFed(name)), ...names].forEach(visit);
+  [...names.filter((name) => !isFed(name)), ...started.filter((name) => names.includes(name)), ...names].forEach(visit);
 
   const [nodes, heights] = [new Map(), []];
   for (const name of order) {
@@ -42,7 +43,8 @@ function placeNodes(edges) {
 }
 
 function drawEdge(edge, from, to) {
-  const stallShare = (cycles, kernel) => cycles / Math.max(1, data.kernels[kernelIndexes.get(kernel)]?.cycles ?? Infinity);
+  // An autorun kernel has no launch of its own, so it is measured against the longest that there is.
+  const stallShare = (cycles, kernel) => cycles / Math.max(1, data.kernels[kernelIndexes.get(kernel) ?? 0]?.cycles ?? 0);
   const [full, empty] = [stallShare(edge.full, edge.from), stallShare(edge.empty, edge.to)].map((share) => Math.min(1, share));
   const stalled = Math.max(full, empty) >= 0.05;
   const colour = stalled ? "var(--bad)" : "var(--soft)";
@@ -59,13 +61,14 @@ function drawEdge(edge, from, to) {
     const [x1, y1, x2, y2] = [from.x + NODE.width * 0.7, from.y + NODE.height, to.x + NODE.width * 0.3, to.y + NODE.height];
     const low = Math.max(y1, y2) + 48;
     [x, y] = [(x1 + x2) / 2, (y1 + y2) / 8 + low * 0.75];
+    if (from === to) y += 22;
     [path, head] = [`M${x1} ${y1}C${x1} ${low} ${x2} ${low} ${x2} ${y2 + 8}`, `M${x2} ${y2}l-5 9h10z`];
   }
   return svg("g", {},
     svg("path", { d: path, style: `fill:none;stroke-width:2;stroke:${colour}` }),
     svg("path", { d: head, style: `fill:${colour}` }),
     svg("text", { x, y: y - 8 }, name),
-    svg("text", { x, y: y + 16, class: stalled ? "slow" : "soft" }, stalls.join(", ") || "no stalls"));
+    svg("text", { x, y: y + (from === to ? 7 : 16), class: stalled ? "slow" : "soft" }, stalls.join(", ") || "no stalls"));
 }
 
 function showChannels() {
@@ -79,7 +82,7 @@ function showChannels() {
     svg("title", {}, name),
     svg("rect", { x, y, width: NODE.width, height: NODE.height, rx: 8, stroke: kernelColour(name) }),
     svg("text", { x: x + NODE.width / 2, y: y + NODE.height / 2 + 4.5 }, name.length > 17 ? `${name.slice(0, 16)}…` : name)));
-  const area = { width: furthest("x") + NODE.width + 20, height: furthest("y") + NODE.height + (passesBelow ? 64 : 16) };
+  const area = { width: furthest("x") + NODE.width + 20, height: furthest("y") + NODE.height + (passesBelow ? 76 : 16) };
   setChildren("graph", [svg("svg", area, edges.map((edge) => drawEdge(edge, nodes.get(edge.from), nodes.get(edge.to))), boxes)]);
 
   const columns = [["Channel", "text"], ["Writer", "text"], ["Reader", "text"], "Items", "Fullest", "Cycles full", "Cycles empty"];

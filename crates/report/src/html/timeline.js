@@ -68,6 +68,8 @@ function barRow(name, bars, colour, label, describe, pick) {
 /** One compute unit, over all the launches of its kernel. A group's bar ends where the unit takes the next. */
 function unitRow(bars, unit, height) {
   const launches = bars.map((bar) => data.launches[bar[3]]).filter((each) => each?.compute_units[unit]?.work_groups);
+  const closed = bars.filter((bar) => bar[3] === null);
+  const closedAccess = [closed.length, (i) => closed[i][0], (i) => closed[i][1]];
   const access = [launches.length, (i) => launches[i].run_ns, (i) => launches[i].end_ns];
   const turns = (launch) => {
     const { onUnit, start, end } = groupsOf(launch);
@@ -81,6 +83,7 @@ function unitRow(bars, unit, height) {
     height,
     draw({ context, theme }, top) {
       const bar = (left, right, label) => drawBar(context, left, right, top + 1, height - 2, unitColour(unit), label);
+      eachVisible(...closedAccess, (_, left, right) => drawBar(context, left, right, top + 1, height - 2, theme.line));
       eachVisible(...access, (index, left, right) => {
         const launch = launches[index];
         if (right - left < 3) return bar(left, right);
@@ -96,7 +99,7 @@ function unitRow(bars, unit, height) {
     },
     at(ns) {
       const launch = launches[barAt(...access, ns)];
-      if (!launch) return null;
+      if (!launch) return barAt(...closedAccess, ns) >= 0 && { text: "For this launch's work-groups, use aoclsim trace locate." };
       const [own, groups] = turns(launch);
       const index = own[barAt(...groups, ns)];
       return index >= 0 && { text: describeGroup(launch, index), pick: () => select(launch, firstItem(launch, index)) };
