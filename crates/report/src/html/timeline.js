@@ -172,7 +172,7 @@ ${read.toFixed(2)} GB/s read, ${write.toFixed(2)} GB/s written`),
     caption: `peak ${board.bank_gb_per_s.toFixed(1)} GB/s`,
   }));
 
-function drawAxis({ context, theme }, height) {
+function drawAxis({ context, width, theme }, height) {
   const least = 110 * nsPerPixel();
   const power = 10 ** Math.floor(Math.log10(least));
   const step = Math.max(1, [1, 2, 5, 10].find((factor) => factor * power >= least) * power);
@@ -184,7 +184,8 @@ function drawAxis({ context, theme }, height) {
     context.fillStyle = theme.line;
     context.fillRect(x, 2, 1, height);
     context.fillStyle = theme.soft;
-    context.fillText(`${((tick * step) / divisor).toFixed(decimals)} ${unit}`, x + 5, 9);
+    const label = `${((tick * step) / divisor).toFixed(decimals)} ${unit}`;
+    if (x + 5 + context.measureText(label).width <= width) context.fillText(label, x + 5, 9);
   }
 }
 
