@@ -29,7 +29,7 @@ impl Placement {
     /// Encodes groups that ran on `compute_units` units.
     pub fn new(compute_units: u32, groups: impl IntoIterator<Item = Group>) -> Self {
         let mut predictor = Predictor::new(compute_units);
-        let mut runs = Vec::new();
+        let mut runs = Vec::with_capacity(32);
         let mut last = None;
         let mut count_at = 0;
         for group in groups {

@@ -251,6 +251,23 @@ pub struct Register {
     pub data: Vec<u8>,
 }
 
+/// Postcard's own outputs call `memcpy` for every integer, and most are a byte or two.
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appender<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
 macro_rules! records {
     ($($tag:literal => $kind:ident),* $(,)?) => {
         /// Any one entry of a trace.
@@ -268,9 +285,9 @@ macro_rules! records {
 
         impl Record {
             /// Appends the record's tag and fields.
-            pub(crate) fn encode(&self, out: Vec<u8>) -> Vec<u8> {
+            pub(crate) fn encode(&self, out: &mut Vec<u8>) {
                 match self {
-                    $(Self::$kind(record) => postcard::to_extend(&($tag, record), out)),*
+                    $(Self::$kind(record) => postcard::serialize_with_flavor(&($tag, record), Appender(out))),*
                 }
                 .expect("records hold only types that postcard can write")
             }

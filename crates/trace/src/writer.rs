@@ -142,7 +142,7 @@ impl Sink {
         self.last_board = board;
         self.body.clear();
         varint::put(&mut self.body, board.into());
-        self.body = record.encode(std::mem::take(&mut self.body));
+        record.encode(&mut self.body);
         frame::put(&mut self.buffer, &self.body);
         if self.buffer.len() >= BUFFER_BYTES {
             self.flush();

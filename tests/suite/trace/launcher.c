@@ -1,4 +1,5 @@
 // Launches kernels of the form k(__global int *out, int n), each on its own queue, over one square NDRange.
+// With several boards, the kernels take them in turn.
 //
 //     launcher FILE.cl SIDE LOCAL_SIDE N print|quiet|crash KERNEL...
 //
@@ -32,20 +33,21 @@ int main(int argc, char **argv)
     cl_int n = atoi(argv[4]), status;
 
     cl_platform_id platform;
-    cl_device_id device;
+    cl_device_id devices[MAX_KERNELS];
+    cl_uint boards;
     CHECK(clGetPlatformIDs(1, &platform, NULL));
-    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_KERNELS, devices, &boards));
+    cl_context context = clCreateContext(NULL, boards, devices, NULL, NULL, &status);
     CHECK(status);
     cl_program program = clCreateProgramWithSource(context, 1, (const char *[]){text}, NULL, &status);
-    CHECK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+    CHECK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
     cl_int *values = calloc(1, bytes);
     cl_mem out = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     CHECK(status);
 
     cl_command_queue queues[MAX_KERNELS];
     for (int i = 0; i < argc - FIRST_KERNEL; i++) {
-        queues[i] = clCreateCommandQueue(context, device, 0, &status);
+        queues[i] = clCreateCommandQueue(context, devices[i % boards], 0, &status);
         if (i == 0)
             CHECK(clEnqueueWriteBuffer(queues[0], out, CL_TRUE, 0, bytes, values, 0, NULL, NULL));
         cl_kernel kernel = clCreateKernel(program, argv[FIRST_KERNEL + i], &status);

@@ -50,6 +50,29 @@ fn the_same_run_gives_the_same_bytes_on_any_number_of_threads() {
 }
 
 #[test]
+fn two_boards_share_one_trace() {
+    let bench = Bench::new();
+    for name in ["a", "b"] {
+        bench.record(&format!("--trace {name} --boards 2"), "placed.cl", "16 8 8 quiet ragged ragged ragged").success();
+    }
+    assert!(bench.read("a") == bench.read("b"));
+    let summary = bench.trace("summary a --json").success().json();
+    let boards: Vec<_> = summary["launches"].as_array().unwrap().iter().map(|launch| &launch["board"]).collect();
+    assert_eq!(boards, [0, 0, 1]);
+}
+
+#[test]
+fn a_fault_is_recorded_the_same_on_every_run() {
+    let bench = Bench::new();
+    bench.record("--trace a --threads 1", "placed.cl", "64 8 20 quiet wild").exits(1);
+    bench.record("--trace b --threads 2", "placed.cl", "64 8 20 quiet wild").exits(1);
+    assert!(bench.read("a") == bench.read("b"), "{}", bench.trace("diff a b").stdout);
+    let summary = bench.trace("summary a --json").success().json();
+    assert_eq!(summary["launches"][0]["outcome"], "faulted");
+    assert!(summary["faults"][0].as_str().unwrap().contains("wild"), "{summary}");
+}
+
+#[test]
 fn the_summary_adds_up() {
     let bench = Bench::new();
     bench.record("--trace t --fmax 250", "placed.cl", "64 8 64 quiet matmul").success();

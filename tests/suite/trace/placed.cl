@@ -47,3 +47,9 @@ __kernel void ragged(__global int *out, int n)
         mix ^= i;
     out[2 * at] = mix;
 }
+
+// Every row from the n-th on writes far outside the buffer.
+__kernel void wild(__global int *out, int n)
+{
+    out[get_global_id(1) < n ? 0 : 1 << 28] = 1;
+}

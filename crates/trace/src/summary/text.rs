@@ -105,7 +105,11 @@ impl Summary {
             write!(out, ": a single work-item")?;
         } else {
             let [global, local] = [launch.global_size, launch.local_size].map(|size| extent(size, launch.work_dim));
-            write!(out, ": {global} work-items in {} of {local}", counted(launch.work_groups, "work-group"))?;
+            let groups = counted(launch.work_groups, "work-group");
+            match launch.outcome {
+                Outcome::Completed => write!(out, ": {global} work-items in {groups} of {local}")?,
+                _ => write!(out, ": {global} work-items, of which {groups} of {local} finished")?,
+            }
         }
         if launch.simd > 1 {
             write!(out, ", SIMD {}", launch.simd)?;
