@@ -42,3 +42,14 @@ fn four_units_share_matmul_evenly_and_finish_sooner() {
     assert_eq!(four.compute_units().iter().map(|unit| unit.work_groups).collect::<Vec<_>>(), [4; 4]);
     assert!(four.cycles < one.cycles, "{} cycles on four units, {} on one", four.cycles, one.cycles);
 }
+
+/// After a deliberate change, accept the new trace with `AOCLSIM_ACCEPT=1 cargo test`.
+#[test]
+fn matmul_is_dispatched_as_before() {
+    let board = Board::for_rust().unwrap();
+    let program = board.define([matmul::kernel(4)]).unwrap();
+    let shape = matmul::Shape { rows: 80, depth: 96, columns: 48 };
+    matmul::run(&board, &program, &[1.0; 80 * 96], &[2.0; 96 * 48], shape).unwrap();
+    // The timing model has tests of its own, so this one leaves it room to be refined.
+    board.trace().unwrap().assert_golden_within("tests/golden/matmul.trace", 50.0);
+}
