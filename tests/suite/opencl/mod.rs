@@ -182,5 +182,10 @@ fn a_host_that_waits_for_a_callback_learns_of_a_deadlock() {
 fn a_short_soak_is_right_and_leaks_nothing() {
     let scratch = Scratch::new();
     let soak = scratch.build_host("tests/suite/opencl/soak.c");
-    run(scratch.aoclsim(["run", "--boards", "2", "--"]).arg(soak).args(["soak", "1600"])).success();
+    run(scratch.aoclsim(["run", "--boards", "2", "--threads", "1", "--"]).arg(soak).args(["soak", "1600"])).success();
+}
+
+#[test]
+fn a_host_that_polls_a_jammed_board_is_warned_once_and_can_go_on() {
+    assert_eq!(run_case(&[], "pipes", "polling_a_jam").success().stderr.matches("no kernel can move").count(), 1);
 }

@@ -93,6 +93,16 @@ static void never_launched(void)
     puts("alive");
 }
 
+static void polling_a_jam(void)
+{
+    cl_event event;
+    make_pair();
+    OK(clEnqueueTask(queue, consume, 0, NULL, &event));
+    for (int i = 0; i < 6; i++, usleep(50000)) EXPECT(status_of(event), CL_RUNNING);
+    OK(clEnqueueTask(new_queue(device, 0), produce, NO_EVENTS));
+    EXPECT(int_at(queue, sum, 0), 4950);
+}
+
 static void *consume_all(void *unused)
 {
     OK(clEnqueueTask(queue, consume, NO_EVENTS));
@@ -144,4 +154,5 @@ static void host_pipes(void)
     ASSERT(size == 16 && packets[3] == -203);
 }
 
-MAIN(CASE(between_kernels), CASE(queued_behind), CASE(never_launched), CASE(late_partner), CASE(host_pipes))
+MAIN(CASE(between_kernels), CASE(queued_behind), CASE(never_launched), CASE(polling_a_jam), CASE(late_partner),
+     CASE(host_pipes))

@@ -10,6 +10,7 @@ use super::Client;
 use super::driver::Driver;
 use super::notifier::{Callback, Notifier};
 use super::threads::Threads;
+use super::wait::Polls;
 use crate::event::Record;
 use crate::work::Work;
 use crate::{Error, Report, Status};
@@ -51,8 +52,7 @@ pub(crate) struct State {
     pub(super) crossings: usize,
     pub(super) threads: Threads,
     pub(super) notifier: Notifier,
-    /// Counts the polls since one found what it asked for, or a command was added.
-    pub(super) polls: u32,
+    pub(super) polls: Polls,
     /// What ended commands held, which may run the user's code as it is dropped.
     pub(super) garbage: Vec<(Work, Option<Owner>)>,
 }
@@ -121,14 +121,14 @@ impl State {
             crossings: 0,
             threads: Threads::default(),
             notifier: Notifier::default(),
-            polls: 0,
+            polls: Polls::default(),
             garbage: Vec::new(),
         }
     }
 
     fn insert(&mut self, board: Option<usize>, work: Work) -> Arc<Record> {
         let record = Record::new(self.commands.vacant_key());
-        self.polls = 0;
+        self.polls = Polls::default();
         self.commands.insert(Command {
             record: record.clone(),
             board,
@@ -143,7 +143,7 @@ impl State {
             awaited: false,
             callbacks: Vec::new(),
             transfers: 0,
-            report: Report { queued_ns: self.now, ..Report::default() },
+            report: Report::default(),
             failure: None,
         });
         record
@@ -173,12 +173,14 @@ impl State {
         order: Order,
     ) -> Arc<Record> {
         let driver = &self.drivers[board];
-        self.now = self.now.max(driver.link.now()) + driver.call_ns;
+        let queued_ns = self.now.max(driver.link.now());
+        self.now = queued_ns + driver.call_ns;
         driver.link.advance_to(self.now);
 
         let record = self.insert(Some(board), work);
         let slot = record.slot;
         self.commands[slot].owner = owner;
+        self.commands[slot].report.queued_ns = queued_ns;
         if self.client == Client::Rust {
             self.commands[slot].queue = Some(self.queues[queue].failures.clone());
         }

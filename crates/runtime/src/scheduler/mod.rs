@@ -72,7 +72,7 @@ impl Scheduler {
 
     /// Notes that the calling thread uses the boards, though by no command.
     pub fn note_activity(&self) {
-        self.enter().polls = 0;
+        self.enter().polls = wait::Polls::default();
     }
 
     /// An event that ends when [`Self::end_user_event`] is called.

@@ -29,7 +29,7 @@ pub(super) struct Notifier {
     /// Callbacks that are due and have not returned.
     due: Arc<AtomicUsize>,
     /// The host's time at its last flush.
-    flushed_ns: Option<u64>,
+    flushed_ns: u64,
 }
 
 impl Notifier {
@@ -79,7 +79,7 @@ impl Scheduler {
             // Wakes the thread, which sleeps without a timeout while nothing is watched.
             state.notifier.fire(Box::new(|| ()));
         }
-        if state.notifier.flushed_ns >= Some(queued_ns) {
+        if state.notifier.flushed_ns > queued_ns {
             drop(state);
             self.serve_callbacks();
         }
@@ -90,7 +90,7 @@ impl Scheduler {
     /// them, which keeps simulated times independent of when the notifier happens to run.
     pub fn flush(&self) {
         let mut state = self.enter();
-        state.notifier.flushed_ns = Some(state.now);
+        state.notifier.flushed_ns = state.now;
         drop(state);
         self.serve_callbacks();
     }

@@ -58,9 +58,11 @@ impl Scheduler {
         }
         let mut state = self.enter();
         let run = state.next_poll();
-        self.run_to(&mut state, record, run);
+        let jammed = self.run_to(&mut state, record, run);
         if record.has_ended() {
-            state.polls = 0;
+            state.polls = Polls::default();
+        } else {
+            state.polls.note(jammed, self.0.deadlock_timeout);
         }
     }
 
@@ -75,7 +77,7 @@ impl Scheduler {
     /// Runs the boards until these commands have ended or nothing can move.
     pub(crate) fn settle(&self, records: &[Arc<Record>]) {
         let mut state = self.enter();
-        records.iter().for_each(|record| self.run_to(&mut state, record, Run::SETTLE));
+        records.iter().for_each(|record| _ = self.run_to(&mut state, record, Run::SETTLE));
     }
 
     /// Runs the boards until as many commands have ended as are queued now, or nothing can move.
@@ -100,17 +102,19 @@ impl Scheduler {
         state
     }
 
-    fn run_to(&self, state: &mut Locked, record: &Record, run: Run) {
-        if !record.has_ended() {
-            let command = &mut state.commands[record.slot];
-            command.awaited = true;
-            let board = command.board;
-            self.run(state, Run { board, ..run }, |_| record.has_ended());
+    fn run_to(&self, state: &mut Locked, record: &Record, run: Run) -> bool {
+        if record.has_ended() {
+            return false;
         }
+        let command = &mut state.commands[record.slot];
+        command.awaited = true;
+        let board = command.board;
+        self.run(state, Run { board, ..run }, |_| record.has_ended())
     }
 
     /// Runs the boards on this thread, one completion at a time, until `goal` holds.
-    pub(super) fn run(&self, state: &mut Locked, run: Run, goal: impl Fn(&State) -> bool) {
+    /// Returns whether it gave up because every busy board is jammed.
+    pub(super) fn run(&self, state: &mut Locked, run: Run, goal: impl Fn(&State) -> bool) -> bool {
         let mut lull = Lull::new(state.activity);
         while !goal(state) {
             if lull.activity != state.activity {
@@ -125,7 +129,7 @@ impl Scheduler {
                 // A busy board that has not been passed is being run by another thread, which a poll does not wait for.
                 let exhausted = busy & !round.passed == 0 || run.limit_ns != u64::MAX;
                 if quiet >= timeout || (exhausted && !round.slow) {
-                    return;
+                    return busy != 0 && busy == round.jammed;
                 }
             } else if busy != 0 && busy == round.jammed && quiet >= self.0.deadlock_timeout && state.host_is_stuck() {
                 (0..state.drivers.len())
@@ -138,6 +142,30 @@ impl Scheduler {
             if !round.slow {
                 state.sleep(NAP);
             }
+        }
+        false
+    }
+}
+
+/// The polls since one found what it asked for, or a command was added.
+#[derive(Default)]
+pub(super) struct Polls {
+    count: u32,
+    jammed_since: Option<Instant>,
+    warned: bool,
+}
+
+impl Polls {
+    /// A host that polls may yet launch what is missing, so its board is never declared deadlocked. But it is told.
+    fn note(&mut self, jammed: bool, deadlock_timeout: Duration) {
+        self.jammed_since = jammed.then(|| self.jammed_since.unwrap_or_else(Instant::now));
+        if !self.warned && self.jammed_since.is_some_and(|since| since.elapsed() >= deadlock_timeout) {
+            self.warned = true;
+            tracing::warn!(
+                target: aoclsim_settings::NOTICE,
+                "the host is polling, but no kernel can move until it submits more; if that is a deadlock, wait for \
+                 the event instead to have it diagnosed"
+            );
         }
     }
 }
@@ -222,8 +250,8 @@ impl State {
     }
 
     fn next_poll(&mut self) -> Run {
-        let step = FIRST_POLL_NS.saturating_mul(4u64.saturating_pow(self.polls)).min(LONGEST_POLL_NS);
-        self.polls = self.polls.saturating_add(1);
+        let step = FIRST_POLL_NS.saturating_mul(4u64.saturating_pow(self.polls.count)).min(LONGEST_POLL_NS);
+        self.polls.count = self.polls.count.saturating_add(1);
         Run { limit_ns: self.catch_up_clock() + step, ..Run::SETTLE }
     }
 
