@@ -16,6 +16,8 @@ pub fn define_local_variables(module: &Module) {
         let variable = Value(llvm!(core::LLVMAddGlobalInAddressSpace(module.0, ty.0, name.as_ptr(), space::LOCAL)));
         llvm!(core::LLVMSetInitializer(variable.0, llvm!(core::LLVMGetUndef(ty.0))));
         variable.set_alignment(number(2) as u32);
+        let pointer = call.users().into_iter().find_map(Value::address).filter(|pointer| pointer.is_instruction());
+        variable.set_metadata("aocl.memory", pointer.and_then(|pointer| pointer.metadata("aocl.memory")));
         call.replace(variable);
     }
 }

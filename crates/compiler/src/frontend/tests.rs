@@ -276,3 +276,12 @@ fn units_share_channels_and_library_functions_keep_their_latency() {
     let (_, log) = link(&[user.clone(), user], &[]);
     assert_eq!(log, "user.cl:3: error: 'k' is defined in more than one of the linked sources\n");
 }
+
+#[test]
+fn a_helper_s_local_array_keeps_its_memory_attributes() {
+    let (module, _) = crate::frontend::for_test(
+        "int turn(int x) { local int __attribute__((numbanks(4), bankwidth(4))) a[64]; a[x] = x; return a[63 - x]; }
+        kernel void k(global int *out) { *out = turn(get_local_id(0)); }",
+    );
+    assert_eq!(module.global("turn.a").unwrap().metadata("aocl.memory").unwrap().members().len(), 2);
+}

@@ -53,13 +53,17 @@ fn local(tokens: &mut Tokens, start: usize, keyword: usize) {
     }
     tokens.insert_before(start, "typedef ");
     let scope = declaration.end..tokens.find(declaration.end, &[]);
+    // A type's annotations never reach the IR, so the pointer carries them.
+    let groups = (start..declaration.end).filter(|&at| tokens.is_attribute(at));
+    let groups = groups.map(|at| tokens.spell(at..=tokens.closing(at + 1)));
+    let annotations: String = groups.filter(|group| group.contains("\"aocl.")).collect();
     for declarator in tokens.items(declaration.clone()) {
         let Some(at) = declared_name(tokens, declarator) else { continue };
         let name = tokens.text(at);
         let (ty, pointer) = (format!("__type_of_{name}"), format!("__local_{name}"));
         tokens.replace(at, &ty);
         let storage = format!("__aocl_local(\"{name}\", sizeof({ty}), __alignof__({ty}))");
-        tokens.insert_after(declaration.end, &format!(" {ty} *{pointer} = ({ty} *){storage};"));
+        tokens.insert_after(declaration.end, &format!(" {ty} *{pointer} {annotations} = ({ty} *){storage};"));
         for used in scope.clone() {
             if tokens.text(used) == name && !matches!(tokens.previous(used), "." | "->") {
                 tokens.replace(used, format!("(*{pointer})"));
