@@ -26,7 +26,8 @@ pub fn arrays(source: &Source, groups: &[Group], notes: &mut Vec<String>) -> Vec
             notes.extend((!notes.contains(&note)).then_some(note));
         }
         let own: Vec<&Group> = groups.iter().filter(|group| group.object == id).collect();
-        if matches!(object.space, Space::Local | Space::Private) && !own.is_empty() && !is_multiplexed(source, object) {
+        let is_array = matches!(object.space, Space::Local | Space::Private) && object.value.is_some();
+        if is_array && !own.is_empty() && !is_multiplexed(source, object) {
             arrays.push(array(source, object, &own));
         }
     }

@@ -28,13 +28,15 @@ impl<'a> Counters<'a> {
         let paced = !source.kernel.channel_uses.is_empty();
         let items = if paced { counters.probe(0, 1) } else { Count::PER_ITEM.scaled(1, simd.into()) };
         counters.scopes.push((items, items));
+        let mut copies = vec![0; source.loops.len()];
+        hardware.scopes.iter().filter_map(|scope| scope.source).for_each(|index| copies[index] += 1);
         for scope in &hardware.scopes[1..] {
             let entries = counters.guarded(scope.parent, scope.guard);
             let iterations = match scope.trips.filter(|_| !paced) {
                 Some(trips) => entries.scaled(trips, 1),
                 None => {
-                    let copies = hardware.scopes.iter().filter(|other| other.source == scope.source).count();
-                    counters.probe(iteration_block(source, scope.source.unwrap_or_default()), copies as u64)
+                    let index = scope.source.unwrap_or_default();
+                    counters.probe(iteration_block(source, index), copies[index])
                 }
             };
             counters.scopes.push((entries, iterations));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use aoclsim_timing::model::Operation;
+use aoclsim_timing::model::{Operation, Operator};
 
 use super::build::{Hardware, MemoryAccess};
 use super::graph::{Graph, Id, Op, ScopeId};
@@ -176,14 +176,12 @@ fn distance(hardware: &Hardware, scope: ScopeId, from: &MemoryAccess, to: &Memor
 }
 
 /// Whether a term is an induction variable of a scope, or one times something fixed, so that it never repeats.
-fn advances(hardware: &Hardware, scope: ScopeId, term: Id) -> bool {
+fn advances(hardware: &Hardware, scope: ScopeId, mut term: Id) -> bool {
     let graph = &hardware.graph;
-    let node = &graph[term];
-    let varying = || node.inputs.iter().copied().filter(|&input| graph[input].scope >= scope);
-    let linear = match node.op {
-        Op::Carried => return node.scope == scope && graph.step(term).is_some(),
-        Op::Sum(..) | Op::Binary(aoclsim_timing::model::Operator::Multiply, _) => varying().count() == 1,
-        _ => false,
-    };
-    linear && varying().all(|input| advances(hardware, scope, input))
+    while matches!(graph[term].op, Op::Sum(..) | Op::Binary(Operator::Multiply, _)) {
+        let mut varying = graph[term].inputs.iter().filter(|&&input| graph[input].scope >= scope);
+        let (Some(&only), None) = (varying.next(), varying.next()) else { return false };
+        term = only;
+    }
+    graph[term].scope == scope && graph.step(term).is_some()
 }

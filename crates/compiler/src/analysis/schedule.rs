@@ -1,6 +1,6 @@
 //! When each node runs: every operation starts as soon as it can, and loops and barriers run in turn.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use aoclsim_timing::model::{Operation, Operator};
 
@@ -8,7 +8,7 @@ use super::Target;
 use super::build::Hardware;
 use super::graph::{FALSE, Id, Op};
 use super::latency::{Delay, Float, Latencies, Precision, TICKS, Work};
-use super::source::{Object, Source, Space};
+use super::source::{Object, ObjectId, Source, Space};
 
 /// A private array of up to this many bytes is built from registers and multiplexers, whatever its indexes.
 const MULTIPLEXED_BYTES: u64 = 64;
@@ -21,6 +21,8 @@ pub struct Schedule {
     /// See [`super::dependence::orderings`].
     pub after: HashMap<Id, Vec<Id>>,
     pub live: Vec<bool>,
+    /// The objects that the live accesses read.
+    pub read: HashSet<ObjectId>,
     pub delays: Vec<Delay>,
     /// In ticks from the kernel's entry, with each loop run once.
     pub starts: Vec<u64>,
@@ -43,10 +45,13 @@ impl Schedule {
             Op::Channel { .. } | Op::Fence | Op::Barrier | Op::Enter | Op::Leave => true,
             _ => false,
         };
+        let live = graph.ancestry((0..graph.nodes.len()).filter(has_effect), |_| true);
+        let loads = hardware.accesses.iter().filter(|access| live[access.node] && access.operation != Operation::Store);
         let mut schedule = Self {
             latencies: Latencies::new(target),
             after: super::dependence::orderings(source, hardware),
-            live: graph.ancestry((0..graph.nodes.len()).filter(has_effect), |_| true),
+            read: loads.map(|access| access.object).collect(),
+            live,
             delays: Vec::new(),
             starts: vec![0; graph.nodes.len()],
             depths: vec![0; hardware.scopes.len()],
@@ -76,7 +81,7 @@ impl Schedule {
                 match object.space {
                     _ if access.lifted_from.is_some() => Delay::default(),
                     // A store that a load may depend on is not done until the memory has confirmed it.
-                    Space::Global if source.is_among(access.object, &source.read) => {
+                    Space::Global if source.is_among(access.object, &self.read) => {
                         Delay { depth: self.latencies.global(false).depth, ..self.latencies.global(writes) }
                     }
                     Space::Global => self.latencies.global(writes),

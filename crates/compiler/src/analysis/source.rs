@@ -69,7 +69,6 @@ pub struct Source<'a> {
     pub loops: Vec<SourceLoop>,
     pub instructions: Vec<Vec<Value>>,
     pub objects: Vec<Object>,
-    pub read: HashSet<ObjectId>,
     pub written: HashSet<ObjectId>,
     pub single_work_item: bool,
     /// The instructions of RTL functions' C models, with each function's latency.
@@ -101,7 +100,7 @@ impl<'a> Source<'a> {
         let stated = |&at: &Value| Some((at, at.metadata("aocl.library")?.members().get(1)?.as_int()? as u32));
         let library = instructions.iter().flatten().filter_map(stated).collect();
 
-        let (objects, read, written, targets) = Default::default();
+        let (objects, written, targets) = Default::default();
         let mut source = Self {
             module,
             kernel,
@@ -113,7 +112,6 @@ impl<'a> Source<'a> {
             loops,
             instructions,
             objects,
-            read,
             written,
             single_work_item,
             library,
@@ -150,9 +148,7 @@ impl<'a> Source<'a> {
             for (pointer, writes) in self.instructions[block].iter().flat_map(|&at| pointers(at)).collect::<Vec<_>>() {
                 let object = self.identify(pointer);
                 self.targets.insert(pointer, object);
-                if !writes {
-                    self.read.insert(object);
-                } else {
+                if writes {
                     self.written.insert(object);
                     for around in self.nest.around(block) {
                         self.loops[around].written.insert(object);

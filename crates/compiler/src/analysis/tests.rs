@@ -197,6 +197,13 @@ fn possible_aliasing_stops_coalescing() {
 }
 
 #[test]
+fn setting_a_component_of_a_vector_does_not_load_the_others() {
+    let [model] = models(ARRIA_10, "kernel void k(global float4 *out) { out[get_global_id(0)].y = 1; }");
+    assert_eq!(ports(&model), [(Operation::Store, 4, 1)]);
+    assert_eq!(model.accesses[0].unit, Unit::BurstCoalesced);
+}
+
+#[test]
 fn a_loop_that_depends_on_the_work_item_refuses_simd_and_limits_groups() {
     let [model] = models(
         ARRIA_10,

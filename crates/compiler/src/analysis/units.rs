@@ -61,7 +61,7 @@ impl Analysis<'_> {
         let (source, hardware) = (self.source, self.hardware);
         match group.operation {
             Operation::Atomic => return (Unit::Pipelined, "an atomic reads and writes one word at a time"),
-            Operation::Store if source.is_among(group.object, &source.read) => {
+            Operation::Store if source.is_among(group.object, &self.schedule.read) => {
                 return (Unit::WriteAcknowledge, "the kernel may also load what it stores");
             }
             Operation::Store => return (Unit::BurstCoalesced, "no load depends on it"),

@@ -108,7 +108,7 @@ impl<'a> Survey<'a> {
             self.tally.requests += 1;
             self.tally.cycles += 1 + u64::from(address >> unit_shift != address.saturating_add(span) >> unit_shift);
             let (first, last) = words_of(address);
-            let continues = merges && (held.0..=held.1 + 1).contains(&first);
+            let continues = merges && (held.0..=held.1.saturating_add(1)).contains(&first);
             self.tally.words += if continues { last.saturating_sub(held.1) } else { last - first + 1 };
             held = (first, last);
             if continues {

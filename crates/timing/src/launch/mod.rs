@@ -253,7 +253,7 @@ impl LaunchTiming {
             let own = self.pipeline.pace(region) * stage.iterations.factor / stage.unroll;
             let cycles = own.max(memory_ns * self.clock.mhz() / 1000.0);
             // The copies of a loop in an unrolled one share a counter, and each has its part of every count.
-            *pace += ((cycles * f64::from(1 << PACE_FRACTION_BITS) + 0.5) as u64).max(1);
+            *pace = ((cycles * f64::from(1 << PACE_FRACTION_BITS) + 0.5) as u64).max(1).saturating_add(*pace);
         }
         paces
     }
