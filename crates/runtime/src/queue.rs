@@ -161,7 +161,7 @@ impl Queue {
     /// Runs the board until the queue's commands have ended or nothing can move.
     pub fn settle(&self) {
         let frontier = self.board.scheduler().lock().queues[self.index].frontier();
-        self.board.scheduler().settle(&frontier);
+        self.board.scheduler().settle(frontier);
     }
 }
 

@@ -189,3 +189,8 @@ fn a_short_soak_is_right_and_leaks_nothing() {
 fn a_host_that_polls_a_jammed_board_is_warned_once_and_can_go_on() {
     assert_eq!(run_case(&[], "pipes", "polling_a_jam").success().stderr.matches("no kernel can move").count(), 1);
 }
+
+#[test]
+fn an_endless_kernel_does_not_keep_the_host_from_leaving() {
+    run_case(&[], "objects", "release_an_endless_kernel").says("the host has exited, so kernel `spin` was stopped");
+}

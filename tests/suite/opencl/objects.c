@@ -112,6 +112,17 @@ static void exit_with_work_queued(void)
     OK(clFlush(queue));
 }
 
+static void release_an_endless_kernel(void)
+{
+    cl_kernel spin = MAKE(clCreateKernel, build("kernel void spin(global volatile int *go) { while (!*go); }"), "spin");
+    cl_mem go = counting_buffer(1);
+    ARG(spin, 0, go);
+    OK(clEnqueueTask(queue, spin, NO_EVENTS));
+    OK(clReleaseCommandQueue(queue));
+    OK(clReleaseMemObject(go));
+    OK(clReleaseContext(context));
+}
+
 static cl_mem left_over;
 
 /* Runs after the driver's own exit handlers, as the destructor of a C++ global does. */
@@ -129,4 +140,4 @@ static void release_at_exit(void)
 }
 
 MAIN(CASE(identity), CASE(gpu), CASE(handles), CASE(properties), CASE(unsupported), CASE(forked),
-     CASE(exit_with_work_queued), CASE(release_at_exit))
+     CASE(exit_with_work_queued), CASE(release_an_endless_kernel), CASE(release_at_exit))

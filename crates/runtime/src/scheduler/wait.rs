@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use aoclsim_mmd::{Wait, Waited};
+use crossbeam_channel::RecvTimeoutError;
 
 use super::{Locked, Scheduler, State, threads};
 use crate::Error;
@@ -74,10 +75,24 @@ impl Scheduler {
         state.drivers[board].link.advance_to(run.limit_ns);
     }
 
-    /// Runs the boards until these commands have ended or nothing can move.
-    pub(crate) fn settle(&self, records: &[Arc<Record>]) {
-        let mut state = self.enter();
-        records.iter().for_each(|record| _ = self.run_to(&mut state, record, Run::SETTLE));
+    /// Runs the boards until these commands have ended or nothing can move, for a host that need not wait for them.
+    ///
+    /// A kernel without channels keeps its board until it ends, if it ever does. So another thread does the waiting.
+    pub(crate) fn settle(&self, records: Vec<Arc<Record>>) {
+        if records.is_empty() {
+            return;
+        }
+        let (scheduler, (running, ended)) = (self.clone(), crossbeam_channel::bounded::<()>(0));
+        let settle = move || {
+            let mut state = scheduler.lock();
+            records.iter().for_each(|record| _ = scheduler.run_to(&mut state, record, Run::SETTLE));
+            drop((state, running));
+        };
+        if let Ok(thread) = std::thread::Builder::new().name("aoclsim-settle".into()).spawn(settle)
+            && ended.recv_timeout(SETTLE_TIMEOUT) == Err(RecvTimeoutError::Disconnected)
+        {
+            _ = thread.join();
+        }
     }
 
     /// Runs the boards until as many commands have ended as are queued now, or nothing can move.
