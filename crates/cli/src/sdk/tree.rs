@@ -10,6 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
+use aoclsim_embed::shared_library;
 use aoclsim_settings::{Component, RELEASE, Settings, vars};
 use aoclsim_toolchain::{SDK_VERSION, write_atomically};
 
@@ -58,15 +59,9 @@ const MMD_NAMES: &[&str] = &[
 
 const SYSTEM_LIBRARY_DIRS: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
 
-/// The libraries, for an installation that `cargo install` has reduced to its executables. Debug builds run from
-/// the target directory, and are spared the size.
-#[cfg(not(debug_assertions))]
-const EMBEDDED: [Option<&[u8]>; 3] = {
-    use aoclsim_embed::shared_library;
-    [shared_library!(aoclsim_opencl), shared_library!(aoclsim_mmd), shared_library!(aoclsim_clock)]
-};
-#[cfg(debug_assertions)]
-const EMBEDDED: [Option<&[u8]>; 3] = [None; 3];
+/// The libraries, for an installation that `cargo install` has reduced to its executables.
+const EMBEDDED: [Option<&[u8]>; 3] =
+    [shared_library!(aoclsim_opencl), shared_library!(aoclsim_mmd), shared_library!(aoclsim_clock)];
 const LIBRARIES: [Component; 3] = [Component::OpenClLibrary, Component::MmdLibrary, Component::ClockLibrary];
 
 pub struct Sdk {
