@@ -162,6 +162,7 @@ static void soak(void)
         }
         printf("%8ld commands: %ld descriptors, %ld threads, %ld kB\n", each * THREADS * round, now.descriptors,
                now.threads, now.kilobytes);
+        fflush(stdout);
         if (round <= 3) warm = now;
         ASSERT(now.descriptors <= warm.descriptors && now.threads <= warm.threads);
         ASSERT(now.kilobytes <= warm.kilobytes + SLACK_KB);
