@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use aoclsim_report::{Rows, write_csv, write_html, write_perfetto, write_vcd};
-use aoclsim_trace::{Group, Interrupt, Launch, Placement, Program, Register, Source, Trace, Traffic, Writer};
+use aoclsim_trace::{Interrupt, Launch, Placement, Program, Register, Source, Trace, Traffic, Writer};
 
 const NAME: &str = "=k, \"</script><!--\" $end";
 
@@ -12,7 +12,6 @@ fn export(write: impl Fn(&Trace, &mut dyn Write) -> io::Result<()>) -> String {
     let sources = vec![Source { name: NAME.into(), text: NAME.into() }];
     writer.record(Program { clock_mhz: 500.0, sources, ..Program::default() });
     writer.record(Register { ns: 90, write: true, address: 0x80, data: vec![5, 0, 0, 0, 6, 0, 0, 0] });
-    let groups = [(0, 30), (20, 50)].map(|(start_cycle, end_cycle)| Group { compute_unit: 0, start_cycle, end_cycle });
     writer.record(Launch {
         kernel: NAME.into(),
         work_dim: 1,
@@ -23,7 +22,7 @@ fn export(write: impl Fn(&Trace, &mut dyn Write) -> io::Result<()>) -> String {
         end_ns: 200,
         cycles: 50,
         traffic: vec![Traffic { bank: 0, start_ns: 100, end_ns: 200, read_bytes: 200, written_bytes: 50 }],
-        placement: Placement::new(1, groups),
+        placement: Placement::new(1, 10, [(20, 2)]),
         ..Launch::default()
     });
     writer.record(Interrupt { ns: 200, kernel: NAME.into() });

@@ -309,7 +309,7 @@ fn were(number: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Arg, Group, Launch, Outcome, Placement, sample};
+    use crate::{Arg, Launch, Outcome, Placement, sample};
 
     fn first(change: impl FnOnce(&mut Launch)) -> String {
         let diff = sample::trace(|_| {}).diff(&sample::trace(change), DEFAULT_TOLERANCE);
@@ -334,7 +334,7 @@ mod tests {
             "launch 0 of blur: argument 1 (radius) changed from 3 to 5"
         );
         assert_eq!(
-            first(|launch| launch.placement = Placement::new(4, launch.placement.groups())),
+            first(|launch| launch.placement = Placement::new(4, 20, [(100, 8)])),
             "launch 0 of blur: the number of compute units changed from 2 to 4"
         );
         assert_eq!(
@@ -342,11 +342,8 @@ mod tests {
             "launch 0 of blur: the outcome changed from completed to faulted"
         );
         assert_eq!(
-            first(|launch| {
-                let moved = launch.placement.groups().map(|group| Group { compute_unit: 0, ..group });
-                launch.placement = Placement::new(2, moved);
-            }),
-            "launch 0 of blur: work-group (1, 0) ran on compute unit 0 instead of 1 (4 of 8 moved)"
+            first(|launch| launch.placement = Placement::new(2, 20, [(400, 1), (50, 7)])),
+            "launch 0 of blur: work-group (2, 0) ran on compute unit 1 instead of 0 (3 of 8 moved)"
         );
         assert!(first(|launch| launch.kernel = "edge".into()).starts_with("at the start, edge was launched instead"));
         assert_eq!(

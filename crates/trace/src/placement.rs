@@ -1,7 +1,11 @@
-//! Where and when each work-group of a launch ran, in a few bytes per group or far fewer.
+//! Where and when each work-group of a launch ran.
 //!
-//! Each group is predicted from those before it: it runs on the next unit, as long after that unit's last group as
-//! that one was after its own, and for as long. Only the errors are stored, and equal errors are stored as a run.
+//! Only the groups' costs are stored, and equal costs as a run. The rest follows from the dispatcher's rule: each group,
+//! in the order of the linear ids, goes to the unit that frees first, and the lowest-numbered wins a tie. So recording
+//! a regular launch takes no time for each group. Another rule would need a new format version.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +13,9 @@ use crate::varint;
 
 /// The most that the compiler accepts. It bounds what a damaged trace can make a reader allocate.
 const MAX_COMPUTE_UNITS: u32 = 1 << 16;
+
+/// A run's length is a byte, which bounds the work that a damaged trace can give a reader.
+const LONGEST_RUN: u64 = 256;
 
 /// One work-group's stay on a compute unit. Stays on one unit may overlap, as groups follow each other down its pipeline.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,28 +29,32 @@ pub struct Group {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
     compute_units: u32,
+    drain: u64,
+    /// Times are multiplied by the second and divided by the first, unless the first is 0.
+    stretch: (u64, u64),
+    /// For each run: its length less one, and how its cost differs from that of the run before.
     runs: Vec<u8>,
 }
 
 impl Placement {
-    /// Encodes groups that ran on `compute_units` units.
-    pub fn new(compute_units: u32, groups: impl IntoIterator<Item = Group>) -> Self {
-        let mut predictor = Predictor::new(compute_units);
-        let mut runs = Vec::with_capacity(32);
-        let mut last = None;
-        let mut count_at = 0;
-        for group in groups {
-            let errors = predictor.errors(group);
-            if last == Some(errors) && runs[count_at] < u8::MAX {
-                runs[count_at] += 1;
-            } else {
-                count_at = runs.len();
-                runs.push(0);
-                errors.into_iter().for_each(|error| varint::put(&mut runs, error));
-                last = Some(errors);
+    /// `costs` gives the cycles for which a group keeps its unit from taking another, and how many groups in a row cost
+    /// that. A group then takes `drain` more cycles to leave the pipeline.
+    pub fn new(compute_units: u32, drain: u64, costs: impl IntoIterator<Item = (u64, u64)>) -> Self {
+        let (mut runs, mut previous) = (Vec::new(), 0);
+        for (cycles, mut groups) in costs {
+            while groups > 0 {
+                let length = groups.min(LONGEST_RUN);
+                runs.push((length - 1) as u8);
+                varint::put(&mut runs, varint::zigzag(cycles.wrapping_sub(previous)));
+                (previous, groups) = (cycles, groups - length);
             }
         }
-        Self { compute_units, runs }
+        Self { compute_units, drain, stretch: (0, 0), runs }
+    }
+
+    /// Spreads stalls evenly, so that what would have happened at cycle `from` happens at cycle `to`.
+    pub fn stretched(self, from: u64, to: u64) -> Self {
+        Self { stretch: (from, to), ..self }
     }
 
     pub fn compute_units(&self) -> u32 {
@@ -51,72 +62,36 @@ impl Placement {
     }
 
     pub fn groups(&self) -> impl Iterator<Item = Group> + '_ {
-        let mut predictor = Predictor::new(self.compute_units);
-        self.runs().flat_map(|(count, errors)| std::iter::repeat_n(errors, count)).map(move |e| predictor.group(e))
+        let mut free: BinaryHeap<_> = (0..self.compute_units()).map(|unit| Reverse((0u64, unit))).collect();
+        self.runs().flat_map(|(cycles, groups)| std::iter::repeat_n(cycles, groups)).filter_map(move |cycles| {
+            let Reverse((free_at, compute_unit)) = &mut *free.peek_mut()?;
+            let start = std::mem::replace(free_at, free_at.saturating_add(cycles));
+            let end = free_at.saturating_add(self.drain);
+            Some(Group { compute_unit: *compute_unit, start_cycle: self.stretch(start), end_cycle: self.stretch(end) })
+        })
     }
 
     pub fn len(&self) -> u64 {
-        self.runs().map(|(count, _)| count as u64).sum()
+        self.runs().map(|(_, groups)| groups as u64).sum()
     }
 
     pub fn is_empty(&self) -> bool {
         self.runs().next().is_none()
     }
 
-    fn runs(&self) -> impl Iterator<Item = (usize, [u64; 3])> + '_ {
-        let mut rest = self.runs.as_slice();
+    fn stretch(&self, cycle: u64) -> u64 {
+        let (from, to) = self.stretch;
+        let stretched = (u128::from(cycle) * u128::from(to)).checked_div(from.into());
+        stretched.map_or(cycle, |stretched| stretched.try_into().unwrap_or(u64::MAX))
+    }
+
+    fn runs(&self) -> impl Iterator<Item = (u64, usize)> + '_ {
+        let (mut rest, mut cycles) = (self.runs.as_slice(), 0u64);
         std::iter::from_fn(move || {
-            let count = usize::from(*rest.split_off_first()?) + 1;
-            Some((count, [varint::take(&mut rest)?, varint::take(&mut rest)?, varint::take(&mut rest)?]))
+            let groups = usize::from(*rest.split_off_first()?) + 1;
+            cycles = cycles.wrapping_add(varint::unzigzag(varint::take(&mut rest)?));
+            Some((cycles, groups))
         })
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct History {
-    start: u64,
-    gap: u64,
-    duration: u64,
-}
-
-struct Predictor {
-    units: Vec<History>,
-    next_unit: usize,
-}
-
-impl Predictor {
-    fn new(compute_units: u32) -> Self {
-        Self { units: vec![History::default(); compute_units.clamp(1, MAX_COMPUTE_UNITS) as usize], next_unit: 0 }
-    }
-
-    fn errors(&mut self, group: Group) -> [u64; 3] {
-        let unit = (group.compute_unit as usize).min(self.units.len() - 1);
-        let skipped =
-            if unit >= self.next_unit { unit - self.next_unit } else { unit + self.units.len() - self.next_unit };
-        let before = self.units[unit];
-        let gap = group.start_cycle.wrapping_sub(before.start);
-        let duration = group.end_cycle.saturating_sub(group.start_cycle);
-        self.advance(unit, History { start: group.start_cycle, gap, duration });
-        [
-            skipped as u64,
-            varint::zigzag(gap.wrapping_sub(before.gap)),
-            varint::zigzag(duration.wrapping_sub(before.duration)),
-        ]
-    }
-
-    fn group(&mut self, [skipped, gap, duration]: [u64; 3]) -> Group {
-        let unit = self.next_unit.wrapping_add(skipped as usize) % self.units.len();
-        let before = self.units[unit];
-        let gap = before.gap.wrapping_add(varint::unzigzag(gap));
-        let duration = before.duration.wrapping_add(varint::unzigzag(duration));
-        let start = before.start.wrapping_add(gap);
-        self.advance(unit, History { start, gap, duration });
-        Group { compute_unit: unit as u32, start_cycle: start, end_cycle: start.saturating_add(duration) }
-    }
-
-    fn advance(&mut self, unit: usize, history: History) {
-        self.units[unit] = history;
-        self.next_unit = if unit + 1 == self.units.len() { 0 } else { unit + 1 };
     }
 }
 
@@ -128,31 +103,22 @@ mod tests {
 
     #[test]
     fn regular_dispatch_is_nearly_free() {
-        let groups = (0..100_000u64).map(|n| Group {
-            compute_unit: (n % 4) as u32,
-            start_cycle: n / 4 * 70,
-            end_cycle: n / 4 * 70 + 300,
-        });
-        let placement = Placement::new(4, groups.clone());
-        assert!(placement.runs.len() < 2_000, "{} bytes", placement.runs.len());
+        let placement = Placement::new(4, 230, [(70, 100_000)]);
+        assert!(placement.runs.len() < 1_000, "{} bytes", placement.runs.len());
         assert_eq!(placement.len(), 100_000);
-        assert!(placement.groups().eq(groups));
+        let group =
+            |n: u64| Group { compute_unit: (n % 4) as u32, start_cycle: n / 4 * 70, end_cycle: n / 4 * 70 + 300 };
+        assert!(placement.groups().eq((0..100_000).map(group)));
     }
 
     proptest! {
         #![proptest_config(crate::sample::seeded())]
 
         #[test]
-        fn any_groups_come_back(raw in prop::collection::vec((0..7u32, any::<u64>(), 0..5_000u64), 0..200)) {
-            let groups: Vec<_> = raw
-                .into_iter()
-                .map(|(compute_unit, start_cycle, cycles)| Group {
-                    compute_unit,
-                    start_cycle,
-                    end_cycle: start_cycle.saturating_add(cycles),
-                })
-                .collect();
-            prop_assert_eq!(Placement::new(7, groups.clone()).groups().collect::<Vec<_>>(), groups);
+        fn any_costs_come_back(costs in prop::collection::vec((0..1u64 << 40, 0..600u64), 0..20)) {
+            let kept: Vec<_> = Placement::new(7, 0, costs.clone()).groups().map(|g| g.end_cycle - g.start_cycle).collect();
+            let given = costs.into_iter().flat_map(|(cycles, groups)| (0..groups).map(move |_| cycles));
+            prop_assert_eq!(kept, given.collect::<Vec<_>>());
         }
     }
 }

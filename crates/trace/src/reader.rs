@@ -207,7 +207,7 @@ mod tests {
     fn a_small_file_cannot_claim_millions_of_units() {
         let writer = crate::Writer::in_memory();
         (0..100).for_each(|_| {
-            writer.record(Launch { placement: crate::Placement::new(u32::MAX, []), ..Launch::default() })
+            writer.record(Launch { placement: crate::Placement::new(u32::MAX, 0, []), ..Launch::default() })
         });
         assert!(matches!(writer.snapshot(), Err(Error::TooManyUnits)));
     }

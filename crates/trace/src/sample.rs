@@ -2,9 +2,7 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{
-    Arg, Board, Direction, Group, Kernel, Launch, Param, Placement, Program, Trace, Traffic, Transfer, Writer,
-};
+use crate::{Arg, Board, Direction, Kernel, Launch, Param, Placement, Program, Trace, Traffic, Transfer, Writer};
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), cases: 64, failure_persistence: None, ..Config::default() }
@@ -24,7 +22,6 @@ pub fn record(writer: &Writer, change: impl FnOnce(&mut Launch)) {
         end_ns,
         ..Transfer::default()
     };
-    let group = |n: u64| Group { compute_unit: n as u32 % 2, start_cycle: n / 2 * 100, end_cycle: n / 2 * 100 + 120 };
     let mut launch = Launch {
         kernel: "blur".into(),
         work_dim: 2,
@@ -37,7 +34,7 @@ pub fn record(writer: &Writer, change: impl FnOnce(&mut Launch)) {
         cycles: 500,
         stall_cycles: 80,
         traffic: vec![Traffic { bank: 0, start_ns: 11_000, end_ns: 13_000, read_bytes: 1024, written_bytes: 1024 }],
-        placement: Placement::new(2, (0..8).map(group)),
+        placement: Placement::new(2, 20, [(100, 8)]),
         ..Launch::default()
     };
     change(&mut launch);

@@ -12,7 +12,7 @@ fn format_1_with_compute_units() {
     assert_eq!((run.cycles, run.bound, run.described_args()[1].value.as_str()), (8_211, Bound::Pipeline, "16"));
     assert_eq!(run.compute_units().iter().map(|unit| unit.work_groups).collect::<Vec<_>>(), [1, 5, 5, 5]);
     let found = run.locate([13, 22, 0]).unwrap();
-    assert_eq!((found.compute_unit, found.start_cycle, found.end_ns), (3, 2_048, 1_000_060_654));
+    assert_eq!((found.compute_unit, found.start_cycle, found.end_ns), (3, 2_048, 1_000_059_867));
     assert_eq!(trace.launch("matmul", 0).unwrap().simd(), 4);
 }
 
@@ -20,7 +20,7 @@ fn format_1_with_compute_units() {
 fn format_1_with_channels_and_registers() {
     let trace = Trace::from_bytes(include_bytes!("../fixtures/channels-v1.trace")).unwrap();
     let stalls: Vec<_> = trace.channel_totals().iter().map(|each| (each.max_fill, each.write_stall_cycles)).collect();
-    assert_eq!(stalls, [(16, 815), (64, 938)]);
+    assert_eq!(stalls, [(16, 848), (64, 955)]);
 
     let board = &trace.boards[0];
     assert_eq!(board.interrupts.len(), 3);

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use aoclsim_trace::Group;
-
 /// What one compute unit did in a launch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct UnitLoad {
@@ -51,21 +49,10 @@ impl Placement {
         self.units.iter().map(|unit| unit.busy_cycles).max().unwrap_or(0)
     }
 
-    /// The groups in the order of their linear ids, with their times stretched so that the last ends at `total_cycles`.
-    pub fn groups(&self, total_cycles: u64) -> impl Iterator<Item = Group> + '_ {
-        let cycles = self.cycles().max(1);
-        let stretch = move |cycle: u64| match cycle.checked_mul(total_cycles) {
-            Some(product) => product / cycles,
-            None => (u128::from(cycle) * u128::from(total_cycles) / u128::from(cycles)) as u64,
-        };
-        let mut dispatcher = Dispatcher::new(self.units.len() as u32, self.drain, false);
-        let costs = self.runs.iter().flat_map(|run| (0..run.groups).map(|_| run.cycles));
-        costs.map(move |cost| {
-            let (start, compute_unit) = dispatcher.next();
-            dispatcher.place(Run { cycles: cost, groups: 1 });
-            let end = start.saturating_add(cost).saturating_add(self.drain);
-            Group { compute_unit, start_cycle: stretch(start), end_cycle: stretch(end) }
-        })
+    /// As a trace holds it, with the times stretched so that the last group ends at `total_cycles`.
+    pub fn traced(&self, total_cycles: u64) -> aoclsim_trace::Placement {
+        let costs = self.runs.iter().map(|run| (run.cycles, run.groups));
+        aoclsim_trace::Placement::new(self.units.len() as u32, self.drain, costs).stretched(self.cycles(), total_cycles)
     }
 }
 
@@ -148,10 +135,13 @@ mod tests {
     #[test]
     fn a_group_goes_to_the_unit_that_frees_first() {
         let placement = placed(2, &[(100, 1), (30, 5)]);
-        let groups: Vec<_> =
-            placement.groups(placement.cycles()).map(|g| (g.compute_unit, g.start_cycle, g.end_cycle)).collect();
+        let groups: Vec<_> = placement
+            .traced(placement.cycles())
+            .groups()
+            .map(|g| (g.compute_unit, g.start_cycle, g.end_cycle))
+            .collect();
         assert_eq!(groups, [(0, 0, 105), (1, 0, 35), (1, 30, 65), (1, 60, 95), (1, 90, 125), (0, 100, 135)]);
-        assert_eq!(placement.groups(270).last().unwrap().end_cycle, 270);
+        assert_eq!(placement.traced(270).groups().last().unwrap().end_cycle, 270);
     }
 
     #[test]
@@ -159,7 +149,14 @@ mod tests {
         let runs = [(7, 3), (100, 2), (3, 500), (50, 41), (1, 1000)];
         let singly: Vec<_> = runs.iter().flat_map(|&(cycles, groups)| (0..groups).map(move |_| (cycles, 1))).collect();
         for units in 1..=7 {
-            assert_eq!(placed(units, &runs), placed(units, &singly));
+            let placement = placed(units, &runs);
+            assert_eq!(placement, placed(units, &singly));
+            let mut replayed = vec![UnitLoad::default(); units as usize];
+            for group in placement.traced(placement.cycles()).groups() {
+                let load = &mut replayed[group.compute_unit as usize];
+                *load = UnitLoad { work_groups: load.work_groups + 1, busy_cycles: group.end_cycle };
+            }
+            assert_eq!(replayed, placement.units(), "a trace's reader follows the same rule");
         }
     }
 }

@@ -71,7 +71,7 @@ fn a_kernel_that_asks_for_its_unit_agrees_with_the_placement() {
     });
     let mut bench = Bench::new(threads(2), &kernel);
     let Execution { placement, cycles, .. } = bench.run([200, 1, 1], [1; 3]);
-    let units: Vec<u32> = placement.groups(cycles).map(|group| group.compute_unit).collect();
+    let units: Vec<u32> = placement.traced(cycles).groups().map(|group| group.compute_unit).collect();
     assert_eq!(bench.words()[..200], units);
     assert!(units.iter().zip(0..).any(|(&unit, group)| unit != group % 4), "the units only took turns");
 }

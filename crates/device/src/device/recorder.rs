@@ -168,8 +168,7 @@ impl Recorder {
             for cost in &execution.loops {
                 record.loops[cost.index] = trace::LoopCost { iterations: cost.iterations, cycles: cost.cycles };
             }
-            let placement = &execution.placement;
-            record.placement = trace::Placement::new(placement.units().len() as u32, placement.groups(cycles));
+            record.placement = execution.placement.traced(cycles);
             if let Some(fault) = &execution.fault {
                 self.fault(end_ns, name, fault.to_string());
             }
