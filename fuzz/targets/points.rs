@@ -1,4 +1,4 @@
 //! A sweep's points.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = aoclsim_sweep::Points::parse(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(aoclsim_sweep::Points::parse(bytes)));
