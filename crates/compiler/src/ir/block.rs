@@ -79,24 +79,6 @@ impl Block {
         tail
     }
 
-    /// Puts a new, empty block on the edge to `target`, which must be the only edge between the two.
-    pub fn split_edge(self, target: Block) -> Block {
-        let middle = self.function().append_block("");
-        middle.move_after(self);
-        Builder::at_end(middle).jump(target);
-        self.redirect(target, middle);
-        target.rename_predecessor(self, middle);
-        middle
-    }
-
-    /// Makes the terminator go to `new` wherever it went to `old`. Phis are left alone.
-    pub fn redirect(self, old: Block, new: Block) {
-        let terminator = self.terminator();
-        for (index, _) in terminator.successors().into_iter().enumerate().filter(|&(_, target)| target == old) {
-            terminator.set_successor(index, new);
-        }
-    }
-
     /// Makes the phis expect from `new` what they expected from `old`.
     pub fn rename_predecessor(self, old: Block, new: Block) {
         // The C API cannot change a phi's blocks, so the phi is made anew.

@@ -257,10 +257,6 @@ impl Builder {
         Value(llvm!(core::LLVMBuildRet(self.0, value.0)))
     }
 
-    pub fn unreachable(&self) -> Value {
-        Value(llvm!(core::LLVMBuildUnreachable(self.0)))
-    }
-
     fn module(&self) -> llvm_sys::prelude::LLVMModuleRef {
         llvm!(core::LLVMGetGlobalParent(self.block().function().0))
     }

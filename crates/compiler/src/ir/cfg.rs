@@ -58,7 +58,7 @@ impl Cfg {
 }
 
 /// Of two sibling branches the first comes first, which keeps the source's order.
-pub fn reverse_postorder<N: Copy + Eq + std::hash::Hash>(root: N, successors: impl Fn(N) -> Vec<N>) -> Vec<N> {
+fn reverse_postorder<N: Copy + Eq + std::hash::Hash>(root: N, successors: impl Fn(N) -> Vec<N>) -> Vec<N> {
     let mut order = Vec::new();
     let mut seen = HashSet::from([root]);
     let mut stack = vec![(root, successors(root))];

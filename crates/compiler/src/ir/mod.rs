@@ -6,8 +6,6 @@
 //! dropped; a pass that runs LLVM's optimiser looks its functions up again. That is why this layer is private to the
 //! crate, and why the compiler is always its own process.
 
-#![allow(dead_code, unused_imports)]
-
 mod block;
 mod builder;
 mod cfg;
@@ -22,12 +20,12 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use block::Block;
 pub use builder::Builder;
-pub use cfg::{Cfg, Dominators, reverse_postorder};
+pub use cfg::{Cfg, Dominators};
 pub use llvm_sys::{LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use loops::{Loop, Loops};
 pub use metadata::{LoopHint, SourcePosition};
 pub use module::Module;
-pub use target::{Machine, TRIPLE};
+pub use target::Machine;
 pub use types::Type;
 pub use value::{Value, attribute_kind};
 

@@ -10,7 +10,7 @@ use llvm_sys::target_machine::{
 use super::module::take_buffer;
 use super::{Module, c_string, llvm, owned_text};
 
-pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// A code generator for one kind of CPU.
 pub struct Machine(pub LLVMTargetMachineRef);

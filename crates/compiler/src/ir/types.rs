@@ -51,10 +51,6 @@ impl Type {
         Type(llvm!(core::LLVMFunctionType(result.0, params.as_ptr().cast_mut().cast(), params.len() as u32, 0)))
     }
 
-    pub fn structure(fields: &[Type]) -> Type {
-        Type(llvm!(core::LLVMStructTypeInContext(context(), fields.as_ptr().cast_mut().cast(), fields.len() as u32, 0)))
-    }
-
     pub fn vector(self, length: u32) -> Type {
         Type(llvm!(core::LLVMVectorType(self.0, length)))
     }

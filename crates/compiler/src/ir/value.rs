@@ -215,10 +215,6 @@ impl Value {
         (0..count).map(|index| Block(llvm!(core::LLVMGetSuccessor(self.0, index)))).collect()
     }
 
-    pub fn set_successor(self, index: usize, target: Block) {
-        llvm!(core::LLVMSetSuccessor(self.0, index as u32, target.0));
-    }
-
     /// What a conditional branch or a switch decides on.
     pub fn condition(self) -> Option<Value> {
         let decides = match self.opcode()? {
@@ -262,13 +258,6 @@ impl Value {
     /// The type that a `getelementptr` steps over.
     pub fn source_element_type(self) -> Type {
         Type(llvm!(core::LLVMGetGEPSourceElementType(self.0)))
-    }
-
-    /// The indexes of an `extractvalue` or `insertvalue`.
-    pub fn aggregate_indexes(self) -> Vec<u32> {
-        let (indexes, count) = (llvm!(core::LLVMGetIndices(self.0)), llvm!(core::LLVMGetNumIndices(self.0)));
-        // SAFETY: the instruction holds `count` indexes, and at least one.
-        unsafe { std::slice::from_raw_parts(indexes, count as usize) }.to_vec()
     }
 
     /// The elements that a `shufflevector` picks; `None` is poison.
