@@ -61,6 +61,10 @@ cases! {
     kernels_on_any_board_reach_shared_memory: "memory" "shared" "--boards" "2";
     buffers_follow_commands_between_boards: "memory" "two_boards" "--boards" "2";
 
+    a_binary_can_be_programmed_at_once: "vendor" "programming_at_once";
+    a_reset_empties_channels_and_restarts_autorun_kernels: "vendor" "reset";
+    an_exception_callback_is_checked: "vendor" "exception_callbacks";
+
     user_events_hold_back_and_fail_commands: "events" "user_events";
     markers_and_barriers_order_an_out_of_order_queue: "events" "out_of_order";
     callbacks_fire_with_no_further_call: "events" "callbacks";
@@ -193,4 +197,19 @@ fn a_host_that_polls_a_jammed_board_is_warned_once_and_can_go_on() {
 #[test]
 fn an_endless_kernel_does_not_keep_the_host_from_leaving() {
     run_case(&[], "objects", "release_an_endless_kernel").says("the host has exited, so kernel `spin` was stopped");
+}
+
+#[test]
+fn buffer_location_puts_a_buffer_in_its_memory() {
+    let scratch = Scratch::new();
+    let one_memory = run(&mut scratch.aoclsim(["boards", "a10gx", "--toml"])).success().stdout;
+    let memory = &one_memory[one_memory.find("[[memory]]").unwrap()..one_memory.find("[link]").unwrap()];
+    let board = format!("{one_memory}\n{}", memory.replace("\"DDR\"", "\"HBM\"")).replace("\"a10gx\"", "\"two\"");
+    scratch.write("two.toml", board);
+    run(&mut command(&scratch, &["--board", "two.toml", "--trace", "t"], "vendor", "buffer_location")).success();
+
+    let summary = run(&mut scratch.aoclsim(["trace", "summary", "t", "--json"])).success().json();
+    let banks = summary["launches"][0]["banks"].as_array().unwrap();
+    let moved = |field: &str| banks.iter().map(|bank| bank[field].as_u64().unwrap()).collect::<Vec<_>>();
+    assert_eq!((moved("read_bytes"), moved("written_bytes")), (vec![16384, 0], vec![0, 16384]));
 }
