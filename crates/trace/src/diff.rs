@@ -261,8 +261,10 @@ impl Comparison {
         commands
     }
 
-    /// Finds two commands that ran one after the other in both traces, but the other way round.
+    /// Finds two commands that ran one after the other in both traces, but the other way round. One that ends
+    /// before it starts, as in a damaged trace, has no place in the order.
     fn order(&mut self, mut commands: Vec<Command>) {
+        commands.retain(|command| command.old.0 <= command.old.1 && command.new.0 <= command.new.1);
         commands.sort_by_key(|command| command.old.0);
         let mut by_end: Vec<_> = commands.iter().collect();
         by_end.sort_by_key(|command| command.old.1);
@@ -325,6 +327,12 @@ mod tests {
     fn the_cause_leads_its_effects() {
         let lead = first(|launch| (launch.local_size, launch.end_ns) = ([4, 4, 1], 14_000));
         assert_eq!(lead, "launch 0 of blur: the local size changed from 8x4 to 4x4");
+    }
+
+    #[test]
+    fn a_trace_whose_launch_ends_before_it_starts_matches_itself() {
+        let trace = sample::trace(|launch| launch.end_ns = 0);
+        assert!(trace.diff(&trace, 0.0).is_empty());
     }
 
     #[test]
