@@ -68,6 +68,7 @@ impl Writer<'_> {
     fn write_block(&mut self, block: usize) {
         self.code.builder.move_to_end(self.starts[block]);
         self.code.mask = None;
+        self.code.repeats_in_rounds = self.flow.loops.innermost(block).is_some_and(|id| self.flow.has_barrier[id]);
         let onwards = self.gates.get(&block).copied().map(|gate| self.open(block, gate));
 
         let original = self.flow.cfg.blocks[block];

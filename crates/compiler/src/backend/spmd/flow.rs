@@ -1,5 +1,6 @@
 //! The control flow of a kernel that can be vectorised.
 
+use crate::backend::markers::{self, BARRIER};
 use crate::ir::{Cfg, Dominators, Loops, Opcode, Value};
 
 pub struct Flow {
@@ -9,6 +10,8 @@ pub struct Flow {
     pub loops: Loops,
     /// Each block after its predecessors, back edges aside, and each loop in one piece.
     pub order: Vec<usize>,
+    /// By loop.
+    pub has_barrier: Vec<bool>,
     post_dominators: Dominators,
 }
 
@@ -42,7 +45,10 @@ impl Flow {
             path.push(block);
             path
         });
-        Some(Flow { function, cfg, dominators, loops, order, post_dominators })
+        let waits =
+            |&block: &usize| cfg.blocks[block].instructions().into_iter().any(|call| markers::calls(call, BARRIER));
+        let has_barrier = loops.all.iter().map(|current| current.blocks.iter().any(waits)).collect();
+        Some(Flow { function, cfg, dominators, loops, order, has_barrier, post_dominators })
     }
 
     /// Where all paths from a block meet again. `None` for the block that returns.

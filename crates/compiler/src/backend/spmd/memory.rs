@@ -5,7 +5,7 @@ use llvm_sys::LLVMAtomicRMWBinOp;
 use super::shapes::{Shape, Shapes};
 use super::widen::Widener;
 use crate::backend::ssa::copy_instruction;
-use crate::ir::{IntPredicate, Module, Opcode, Type, Value, llvm, space};
+use crate::ir::{Builder, IntPredicate, Module, Opcode, Type, Value, llvm, space};
 
 /// How the lanes' addresses lie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,9 @@ impl Widener<'_> {
             match Pattern::of(self.module, self.shapes, load) {
                 pattern @ (Pattern::Consecutive | Pattern::Reversed) => {
                     let address = self.lowest_address(load, pattern);
+                    if self.repeats_in_rounds && address.ty().space() == Some(space::GLOBAL) {
+                        self.prefetch_next_round(address, load.ty().vector(self.shapes.width));
+                    }
                     self.load_run(load, address, pattern).map(|run| self.ordered(run, pattern))
                 }
                 Pattern::Spaced(spacing) if self.mask.is_none() => Some(self.load_spaced(load, spacing)),
@@ -73,6 +76,24 @@ impl Widener<'_> {
             }
             _ => self.each_lane(store),
         };
+    }
+
+    /// Guesses that a load moves on by as much as it last did. The CPU cannot, as it sees the group's other warps in
+    /// between; and they give the memory time to answer.
+    fn prefetch_next_round(&self, address: Value, ty: Type) {
+        const CACHE_LINE: usize = 64;
+        let builder = &self.builder;
+        let entry = Builder::at_start(builder.block().function().entry());
+        let previous = entry.alloca(Type::i64());
+        entry.store(Value::i64(0), previous);
+        let current = builder.cast(Opcode::LLVMPtrToInt, address, Type::i64());
+        let next = builder.offset(address, builder.sub(current, builder.load(Type::i64(), previous)));
+        builder.store(current, previous);
+        for offset in (0..self.module.size_of(ty) as i64).step_by(CACHE_LINE) {
+            let [read, into_second_level, data] = [0, 2, 1].map(Value::i32);
+            let line = builder.offset(next, Value::i64(offset));
+            builder.intrinsic("llvm.prefetch", &[line.ty()], &[line, read, into_second_level, data]);
+        }
     }
 
     /// Loads neighbouring elements, in the order of memory.

@@ -44,6 +44,8 @@ pub struct Widener<'a> {
     pub mask: Option<Value>,
     /// The mask is known to leave some lane out.
     pub is_partial: bool,
+    /// The block repeats in a loop that has a barrier.
+    pub repeats_in_rounds: bool,
     forms: HashMap<Value, Forms>,
 }
 
@@ -55,7 +57,7 @@ impl<'a> Widener<'a> {
         params: impl Iterator<Item = (Value, Value)>,
     ) -> Widener<'a> {
         let forms = params.map(|(old, new)| (old, Forms { scalar: Some(new), vector: None })).collect();
-        Widener { module, shapes, builder, mask: None, is_partial: false, forms }
+        Widener { module, shapes, builder, mask: None, is_partial: false, repeats_in_rounds: false, forms }
     }
 
     pub fn define(&mut self, value: Value, forms: Forms) {
