@@ -79,3 +79,10 @@ fn no_text_of_the_users_is_markup_in_the_page() {
     let data: serde_json::Value = serde_json::from_str(data).unwrap();
     assert_eq!([&data["title"], &data["launches"][0]["kernel"], &data["programs"][0]["sources"][0]["text"]], [NAME; 3]);
 }
+
+/// If this changes, so must `placement.js`; `scripts/test-viewers` tries the two together.
+#[test]
+fn the_page_gets_placements_in_the_form_that_its_script_decodes() {
+    let page = export(|trace, out| write_html(trace, NAME, out));
+    assert!(page.contains(r#""placement":{"compute_units":1,"drain":10,"stretch":[0,0],"runs":[1,40]}"#));
+}

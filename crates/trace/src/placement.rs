@@ -2,7 +2,8 @@
 //!
 //! Only the groups' costs are stored, and equal costs as a run. The rest follows from the dispatcher's rule: each group,
 //! in the order of the linear ids, goes to the unit that frees first, and the lowest-numbered wins a tie. So recording
-//! a regular launch takes no time for each group. Another rule would need a new format version.
+//! a regular launch takes no time for each group. Another rule would need a new format version. The HTML report's
+//! `placement.js` decodes the same form.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -7,10 +7,10 @@ function groupsOf(launch) {
   return (launch.groups ??= decodeGroups(launch));
 }
 
-function decodeGroups({ placement: { runs }, work_groups, compute_units }) {
+function decodeGroups({ placement: { drain, stretch: [from, to], runs }, work_groups, compute_units }) {
   const length = Math.min(work_groups, MAX_GROUPS);
   const [unit, start, end] = [new Uint16Array(length), new Float64Array(length), new Float64Array(length)];
-  const history = compute_units.map(() => ({ start: 0, gap: 0, cycles: 0, groups: 0 }));
+  const units = compute_units.map((_, id) => ({ id, free: 0, groups: 0 }));
   let at = 0;
   const varint = () => {
     let value = 0;
@@ -21,21 +21,38 @@ function decodeGroups({ placement: { runs }, work_groups, compute_units }) {
     }
   };
   const signed = (value) => (value % 2 ? -(value + 1) / 2 : value / 2);
+  const stretched = (cycle) => {
+    if (!from) return cycle;
+    const isExact = cycle * to <= Number.MAX_SAFE_INTEGER / 2;
+    return isExact ? Math.floor((cycle * to) / from) : Number((BigInt(cycle) * BigInt(to)) / BigInt(from));
+  };
 
-  for (let group = 0, next = 0; group < length; ) {
-    const [repeats, skipped, gap, cycles] = [runs[at++] + 1, varint(), signed(varint()), signed(varint())];
-    for (const last = Math.min(length, group + repeats); group < last; group++) {
-      unit[group] = (next + skipped) % history.length;
-      const past = history[unit[group]];
-      start[group] = past.start += past.gap += gap;
-      end[group] = past.start + (past.cycles += cycles);
-      past.groups++;
-      next = unit[group] + 1;
+  const waiting = [...units];
+  for (let group = 0, cycles = 0; group < length && at < runs.length; ) {
+    const last = Math.min(length, group + runs[at++] + 1);
+    for (cycles += signed(varint()); group < last; group++) {
+      const taker = waiting[0];
+      unit[group] = taker.id;
+      start[group] = stretched(taker.free);
+      end[group] = stretched((taker.free += cycles) + drain);
+      taker.groups++;
+      sinkRoot(waiting);
     }
   }
-  const onUnit = history.map((past) => new Uint32Array(past.groups));
-  for (let group = length - 1; group >= 0; group--) onUnit[unit[group]][--history[unit[group]].groups] = group;
+  const onUnit = units.map(({ groups }) => new Uint32Array(groups));
+  for (let group = length - 1; group >= 0; group--) onUnit[unit[group]][--units[unit[group]].groups] = group;
   return { length, unit, start, end, onUnit };
+}
+
+/** Restores a binary heap of units, whose root frees first; the lowest id wins a tie. */
+function sinkRoot(heap) {
+  const precedes = (a, b) => a < heap.length && (heap[a].free - heap[b].free || heap[a].id - heap[b].id) < 0;
+  for (let parent = 0; ; ) {
+    const child = precedes(2 * parent + 2, 2 * parent + 1) ? 2 * parent + 2 : 2 * parent + 1;
+    if (!precedes(child, parent)) return;
+    [heap[parent], heap[child]] = [heap[child], heap[parent]];
+    parent = child;
+  }
 }
 
 const numGroups = (launch) =>
