@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use aoclsim_files::{write_atomically, write_atomically_with};
 use aoclsim_report::inert_cell;
-use aoclsim_trace::{words, write_atomically};
+use aoclsim_trace::words;
 
 use crate::store::{Measurement, Outcome};
 use crate::{Error, Points, plot};
@@ -74,12 +75,10 @@ impl<'a> Results<'a> {
 
     pub(crate) fn write(&self, output: &Path) -> Result<(), Error> {
         let [ranking, plot] = Self::companions(output);
-        let text = |path, text: String| {
-            write_atomically(path, |out| out.write_all(text.as_bytes())).map_err(Error::writing(path))
-        };
+        let text = |path, text: String| write_atomically(path, text.as_bytes()).map_err(Error::writing(path));
         text(&ranking, self.ranking(usize::MAX))?;
         text(&plot, plot::svg(self))?;
-        write_atomically(output, |out| self.write_csv(out)).map_err(Error::writing(output))
+        write_atomically_with(output, |out| self.write_csv(out)).map_err(Error::writing(output))
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {

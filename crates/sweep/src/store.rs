@@ -6,7 +6,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use aoclsim_trace::{Bound, write_atomically};
+use aoclsim_files::write_atomically_with;
+use aoclsim_trace::Bound;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -88,7 +89,8 @@ impl Store {
 
     pub fn save(&self, key: &str, point: String, outcome: Outcome) -> Result<(), Error> {
         let (path, entry) = (self.path(key, "json"), Entry { version: VERSION, point, outcome });
-        write_atomically(&path, |out| writeln!(out, "{}", serde_json::to_string(&entry)?)).map_err(Error::writing(path))
+        write_atomically_with(&path, |out| writeln!(out, "{}", serde_json::to_string(&entry)?))
+            .map_err(Error::writing(path))
     }
 
     pub fn forget(&self, key: &str) -> Result<(), Error> {

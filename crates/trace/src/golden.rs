@@ -1,11 +1,11 @@
 //! Holding a run to a trace that was accepted earlier.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, frame, write_atomically};
+use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, frame};
 
 /// Set to 1, this variable makes each check against a golden trace replace that trace instead.
 pub const ACCEPT_VARIABLE: &str = "AOCLSIM_ACCEPT";
@@ -68,8 +68,7 @@ impl Trace {
     /// Writes the trace to a file, whole or not at all, and makes its folder if need be.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        (path.parent().map_or(Ok(()), fs::create_dir_all))
-            .and_then(|()| write_atomically(path, |out| out.write_all(&self.to_bytes())))
+        aoclsim_files::write_atomically(path, &self.to_bytes())
             .map_err(|source| Error::Write { path: path.into(), source })
     }
 

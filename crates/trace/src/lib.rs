@@ -8,7 +8,6 @@ mod error;
 mod frame;
 mod golden;
 mod locate;
-mod output;
 mod placement;
 mod reader;
 mod record;
@@ -24,7 +23,6 @@ pub use diff::{DEFAULT_TOLERANCE, Diff, Difference, DifferenceKind};
 pub use error::Error;
 pub use golden::{ACCEPT_VARIABLE, accepting};
 pub use locate::{Location, PlacedGroup, UnitLoad};
-pub use output::write_atomically;
 pub use placement::{Group, Placement};
 pub use reader::{BoardTrace, Run, Trace};
 pub use record::{

@@ -212,7 +212,7 @@ fn group_by_board(path: &Path) -> io::Result<()> {
         offset += length;
     }
     frames.sort_unstable();
-    crate::write_atomically(&path, |out| {
+    aoclsim_files::write_atomically_with(&path, |out| {
         out.write_all(&frame::header())?;
         let mut bytes = Vec::new();
         frames.into_iter().try_for_each(|(_, offset, length)| {

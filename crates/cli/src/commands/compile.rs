@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use aoclsim_aocx::{File, Image, MAX_IMAGE_BYTES};
+use aoclsim_files::{read_limited, write_atomically};
 use aoclsim_settings::{Settings, vars};
 use aoclsim_timing::Board;
-use aoclsim_toolchain::{Built, Error, MAX_SOURCE_BYTES, Options, Toolchain, read_limited, write_atomically};
+use aoclsim_toolchain::{Built, Error, MAX_SOURCE_BYTES, Options, Toolchain};
 
 use crate::failure::{Failure, Outcome, print};
 

@@ -230,7 +230,7 @@ fn convert(file: PathBuf, output: &Path, write: impl FnOnce(&Trace, &mut dyn Wri
         let mut out = io::BufWriter::new(io::stdout().lock());
         write(&trace, &mut out).and_then(|()| out.flush())
     } else {
-        aoclsim_trace::write_atomically(output, |out| write(&trace, out))
+        aoclsim_files::write_atomically_with(output, |out| write(&trace, out))
     };
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

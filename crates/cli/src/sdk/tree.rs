@@ -11,8 +11,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use aoclsim_embed::shared_library;
+use aoclsim_files::write_atomically;
 use aoclsim_settings::{Component, RELEASE, Settings, vars};
-use aoclsim_toolchain::{SDK_VERSION, write_atomically};
+use aoclsim_toolchain::SDK_VERSION;
 
 use crate::commands::compile::settings;
 use crate::failure::Failure;

@@ -31,16 +31,9 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-/// The text of UTF-8, UTF-16 with a byte-order mark, or Latin-1, with LF line ends.
+/// The text, with LF line ends, and without the marks that joined files and DOS leave in it.
 pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned),
-    };
+    let text = aoclsim_files::decode_text(bytes);
     text.trim_end_matches('\x1a').replace('\u{feff}', "").replace("\r\n", "\n").replace('\r', "\n")
 }
 

@@ -1,12 +1,10 @@
 //! Finding, reading and checking board files.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use super::Board;
 
-const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_FILE_BYTES: usize = 256 << 10;
 
 const BUILT_IN: [(&str, &str); 8] = {
     macro_rules! boards {
@@ -75,20 +73,19 @@ impl Board {
         if !shown.contains(['/', '.']) && !path.exists() {
             return Err(BoardError::Unknown { name: shown });
         }
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        let bytes = aoclsim_files::read_limited(path, MAX_FILE_BYTES)
             .map_err(|source| BoardError::Unreadable { path: shown.clone(), source })?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            let problem = format!("a board file may have at most {} KiB", MAX_FILE_BYTES >> 10);
-            return Err(BoardError::Invalid { origin: shown, problem });
+        Self::from_file_contents(&bytes, &shown)
+    }
+
+    /// Parses a board file or a `board_spec.xml`; `origin` names it in errors.
+    pub fn from_file_contents(bytes: &[u8], origin: &str) -> Result<Self, BoardError> {
+        let text = aoclsim_files::decode_text(bytes);
+        if !text.trim_start().starts_with('<') {
+            return Self::from_toml(&text, origin);
         }
-        let text = decode(&bytes);
-        if super::spec::is_xml(&text) {
-            let invalid = |problem| BoardError::Invalid { origin: shown.clone(), problem };
-            return Self::from_toml(&super::spec::to_toml(&text).map_err(invalid)?, &shown);
-        }
-        Self::from_toml(&text, &shown)
+        let invalid = |problem| BoardError::Invalid { origin: origin.to_owned(), problem };
+        Self::from_toml(&super::spec::to_toml(&text).map_err(invalid)?, origin)
     }
 
     /// Parses a description; `origin` names it in errors.
@@ -106,18 +103,6 @@ impl Board {
     /// The description as a file that [`Board::from_toml`] reads back. Use it to hand a board to another process.
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("a board is plain data")
-    }
-}
-
-/// UTF-16 with a byte-order mark, as some Windows editors write, or UTF-8, or else Latin-1.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect()),
     }
 }
 
@@ -141,14 +126,8 @@ mod tests {
     }
 
     #[test]
-    fn other_encodings_are_read() {
-        assert_eq!(decode(b"# \xb5s"), "# \u{b5}s");
-        assert_eq!(decode(b"\xff\xfea\0"), "\u{feff}a");
-    }
-
-    #[test]
     fn a_missing_board_lists_the_choices_and_an_endless_file_is_refused() {
         assert!(Board::load("p385").unwrap_err().to_string().contains("de5net_a7"));
-        assert!(Board::load("/dev/zero").unwrap_err().to_string().contains("at most 256 KiB"));
+        assert!(Board::load("/dev/zero").unwrap_err().to_string().contains("larger than 256 KiB"));
     }
 }

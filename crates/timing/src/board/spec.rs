@@ -1,13 +1,8 @@
 //! The vendor's `board_spec.xml`. It states the memories; the rest comes from a built-in board of the same family.
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::{Board, Family, Memory};
-
-/// Real files have a few hundred.
-const MAX_NODES: u32 = 10_000;
-/// The parser recurses once per level, and the caller's stack may be small.
-const PARSER_STACK_BYTES: usize = 64 << 20;
 
 /// How the part numbers of each family start.
 const PART_PREFIXES: [(&str, Family); 6] = [
@@ -20,25 +15,12 @@ const PART_PREFIXES: [(&str, Family); 6] = [
     ("ag", Family::Stratix10),
 ];
 
-pub(super) fn is_xml(text: &str) -> bool {
-    text.trim_start_matches('\u{feff}').trim_start().starts_with('<')
-}
-
 /// The board file that says the same.
 pub(super) fn to_toml(xml: &str) -> Result<String, String> {
-    std::thread::scope(|scope| {
-        let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, || parse(xml));
-        parser.map_err(|error| error.to_string())?.join().map_err(|_| "the XML parser failed".to_owned())?
-    })
+    aoclsim_files::read_xml(xml, translate)
 }
 
-fn parse(xml: &str) -> Result<String, String> {
-    let limits = ParsingOptions { nodes_limit: MAX_NODES, ..ParsingOptions::default() };
-    let xml = xml.trim_start_matches('\u{feff}');
-    // Some board packages have blank lines before the declaration. Blanking it keeps the line numbers.
-    let xml = xml.replacen("<?xml ", "<?pre ", 1);
-    let document = Document::parse_with_options(&xml, limits).map_err(|error| error.to_string())?;
-    let root = document.root_element();
+fn translate(root: Node) -> Result<String, String> {
     if !root.has_tag_name("board") {
         return Err(format!("a board_spec.xml starts with <board>, not <{}>", root.tag_name().name()));
     }
@@ -150,10 +132,5 @@ mod tests {
         let message = |from, to| to_toml(&SPEC.replace(from, to)).unwrap_err();
         assert_eq!(message("38400", "fast"), "line 9: `max_bandwidth` is fast, not a number above 0");
         assert!(message("1SG280", "xcu250").starts_with("line 4: xcu250"));
-    }
-
-    #[test]
-    fn deep_nesting_is_refused() {
-        assert!(to_toml(&"<a>".repeat(100_000)).unwrap_err().contains("limit"));
     }
 }

@@ -1,5 +1,6 @@
 //! `aocl library`: libraries of RTL functions, of which we run the C model and time the stated latency.
 
+<<<<<<< Updated upstream
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -7,19 +8,36 @@ use aoclsim_aocx::{Image, LibraryFunction, Recipe, Stage};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Options, Toolchain};
 use roxmltree::{Document, Node, ParsingOptions};
+=======
+mod spec;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use aoclsim_aocx::{Image, Recipe, Stage};
+use aoclsim_timing::Board;
+use aoclsim_toolchain::{Options, Toolchain};
+>>>>>>> Stashed changes
 
 use crate::commands::compile::{
     default_output, finish, read, read_image, read_sources, refuse_to_overwrite, settings, write,
 };
 use crate::failure::{Failure, Outcome, print};
+<<<<<<< Updated upstream
+=======
+use spec::Spec;
+>>>>>>> Stashed changes
 
 const USAGE: &str = "usage: aocl library hdl-comp-pkg FILE.xml [-o FILE.aoco]
        aocl library create [-name NAME | -o FILE.aoclib] FILE.aoco...
        aocl library list FILE.aoclib";
 
 const MAX_SPEC_BYTES: usize = 1 << 20;
+<<<<<<< Updated upstream
 /// The XML parser recurses, so this also bounds its stack.
 const MAX_SPEC_NODES: u32 = 20_000;
+=======
+>>>>>>> Stashed changes
 
 pub fn run(args: &[String]) -> Outcome {
     let (mut inputs, mut output, mut name) = (Vec::<PathBuf>::new(), None, None);
@@ -57,8 +75,13 @@ pub fn run(args: &[String]) -> Outcome {
 
 /// Makes an object of the C models that an RTL specification names.
 pub fn package(spec_path: &Path, output: &Path, options: &Options) -> Outcome {
+<<<<<<< Updated upstream
     let text = String::from_utf8_lossy(&read(spec_path, MAX_SPEC_BYTES)?).into_owned();
     let spec = Spec::parse(&text).map_err(|problem| Failure::usage(format!("{}: {problem}", spec_path.display())))?;
+=======
+    let spec = Spec::parse(&read(spec_path, MAX_SPEC_BYTES)?)
+        .map_err(|problem| Failure::usage(format!("{}: {problem}", spec_path.display())))?;
+>>>>>>> Stashed changes
     let dir = spec_path.parent().unwrap_or(Path::new(""));
     let models: Vec<_> = spec.models.iter().map(|model| dir.join(model)).collect();
     let toolchain = Toolchain::new(settings()?).portable();
@@ -80,6 +103,7 @@ fn list(recipe: &Recipe) -> Outcome {
     let functions = recipe.library_functions.iter().map(|f| format!("function {}, latency {}\n", f.name, f.latency));
     print(functions.chain(recipe.files().map(|file| format!("source {}\n", file.path))).collect::<String>())
 }
+<<<<<<< Updated upstream
 
 #[derive(Debug, PartialEq)]
 struct Spec {
@@ -148,3 +172,5 @@ mod tests {
         assert!(Spec::parse(&function("f", "soon", "")).unwrap_err().contains("f needs an <EXPECTED_LATENCY"));
     }
 }
+=======
+>>>>>>> Stashed changes

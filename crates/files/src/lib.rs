@@ -1,0 +1,9 @@
+//! Reading users' files, and writing files whole or not at all.
+
+mod read;
+mod write;
+mod xml;
+
+pub use read::{decode_text, read_limited};
+pub use write::{write_atomically, write_atomically_with};
+pub use xml::read_xml;

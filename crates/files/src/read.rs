@@ -1,0 +1,50 @@
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs::{UTF_8, WINDOWS_1252};
+
+/// Reads a file, unless it has more than `limit` bytes or, like `/dev/zero`, no end.
+pub fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        let (size, unit) = if limit < 1 << 20 { (limit >> 10, "KiB") } else { (limit >> 20, "MiB") };
+        io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {size} {unit}"))
+    };
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length > limit as u64 {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize)?;
+    file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// The text in the encoding that a byte-order mark names, else in UTF-8, else in Windows' Latin-1. The mark is dropped.
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+    (if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }).decode(bytes).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_read_as_editors_save_it() {
+        for bytes in [&b"\xc2\xb5s"[..], b"\xef\xbb\xbf\xc2\xb5s", b"\xb5s", b"\xff\xfe\xb5\0s\0", b"\xfe\xff\0\xb5\0s"]
+        {
+            assert_eq!(decode_text(bytes), "\u{b5}s");
+        }
+    }
+
+    #[test]
+    fn the_limit_holds_for_files_and_for_streams() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(2048).unwrap();
+        assert_eq!(read_limited(file.path(), 2048).unwrap().len(), 2048);
+        assert_eq!(read_limited(file.path(), 1024).unwrap_err().to_string(), "it is larger than 1 KiB");
+        assert_eq!(read_limited("/dev/zero".as_ref(), 2 << 20).unwrap_err().to_string(), "it is larger than 2 MiB");
+    }
+}
