@@ -1,6 +1,6 @@
 //! Naming a point by what determines its result, so that a result is reused only while that is unchanged.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -23,15 +23,17 @@ impl Fingerprint {
         for (index, word) in command.iter().enumerate() {
             print = print.with(word.as_bytes());
             let is_host = index == 0 && word.as_bytes().contains(&b'/');
-            if is_host || PROGRAM_EXTENSIONS.iter().any(|extension| has_extension(word.as_ref(), extension)) {
+            if is_host || has_extension(word.as_ref(), &PROGRAM_EXTENSIONS) {
                 files.push(word.into());
             }
         }
         let named = KERNEL_FOLDERS.iter().map(Path::new).chain(command.iter().map(Path::new));
-        files.extend(named.flat_map(|folder| files_in(folder, "cl")));
+        files.extend(named.flat_map(|folder| files_in(folder, &["cl", "h"])));
         // Hosts often load an image from beside themselves, by a fixed name. A script may be making those images.
         if let Some(host) = command.first().map(Path::new).filter(|host| is_compiled(host)) {
-            files.extend(host.parent().into_iter().chain([Path::new(".")]).flat_map(|folder| files_in(folder, "aocx")));
+            files.extend(
+                host.parent().into_iter().chain([Path::new(".")]).flat_map(|folder| files_in(folder, &["aocx"])),
+            );
         }
         files.sort();
         for file in files.iter().filter(|path| path.is_file()).filter_map(|path| File::open(path).ok()) {
@@ -51,9 +53,9 @@ impl Fingerprint {
     }
 }
 
-fn files_in(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+fn files_in(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| has_extension(path, extension))
+    entries.map(|entry| entry.path()).filter(|path| has_extension(path, extensions))
 }
 
 fn is_compiled(program: &Path) -> bool {
@@ -61,6 +63,6 @@ fn is_compiled(program: &Path) -> bool {
     File::open(program).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
 }
 
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(OsStr::new(extension)))
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }

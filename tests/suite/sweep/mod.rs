@@ -130,6 +130,9 @@ fn a_point_runs_again_only_if_its_inputs_changed() {
     assert_eq!(site.take_started(), 1);
     site.sweep("-o out.csv --restart").success();
     assert_eq!(site.take_started(), 2);
+    site.0.write("sizes.h", "#define TILE 4\n");
+    site.sweep("-o out.csv").success();
+    assert_eq!(site.take_started(), 2);
     site.0.write("matmul.cl", site.read("matmul.cl").replace("sum +=", "sum -="));
     site.sweep("-o out.csv").exits(1).says("WRONG").says("no point succeeded");
 }

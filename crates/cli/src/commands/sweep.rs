@@ -65,6 +65,9 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub fn run(args: Args) -> Outcome {
     let points = Points::parse(&read(&args.points, MAX_POINTS_BYTES)?)
         .map_err(|problem| Failure::usage(format!("{}: {problem}", args.points.display())))?;
+    for note in &points.notes {
+        eprintln!("aoclsim: warning: {}: {note}", args.points.display());
+    }
     let [ranking, plot] = Results::companions(&args.output);
     for output in [&args.output, &ranking, &plot] {
         refuse_to_overwrite(output, std::slice::from_ref(&args.points))?;

@@ -1,6 +1,7 @@
 //! The points of a sweep, from a CSV file.
 
 mod table;
+mod trimmings;
 
 use crate::results::RESULT_COLUMNS;
 use table::{Row, Table};
@@ -46,6 +47,8 @@ fn is_identifier(text: &str) -> bool {
 pub struct Points {
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Vec<String>>,
+    /// What the user should know of rows that were left out.
+    pub notes: Vec<String>,
 }
 
 impl Points {
@@ -61,6 +64,7 @@ impl Points {
         let mut table =
             table::find(&text, MAX_POINTS + 1).ok_or("it is empty; it needs a header, such as fmax,TILE")?;
         table.rows.retain(|row| row.cells != table.header.cells);
+        let notes = trimmings::remove(&mut table);
         match table.rows.len() {
             0 => return Err(format!("line {} is the header, and no point follows it", table.header.line)),
             1..=MAX_POINTS => {}
@@ -86,7 +90,7 @@ impl Points {
             columns.iter().map(value).collect()
         };
         let rows = table.rows.iter().map(point).collect::<Result<_, _>>()?;
-        Ok(Self { columns: columns.into_iter().map(|(_, column)| column).collect(), rows })
+        Ok(Self { columns: columns.into_iter().map(|(_, column)| column).collect(), rows, notes })
     }
 
     /// A point's columns that have a value.
@@ -247,6 +251,23 @@ mod tests {
     }
 
     #[test]
+    fn units_and_totals_are_left_out_with_a_note() {
+        let trimmed = CLEAN.replacen('\n', "\n,MHz,items,\n", 1) + "Total,533.5,24,-0.75\n,,Average:\n";
+        let points = Points::parse(trimmed.as_bytes()).unwrap();
+        assert_eq!(labels(&trimmed), labels(CLEAN));
+        assert_eq!(points.notes.len(), 3);
+        assert_eq!(points.notes[1], "line 5 looks like a total, so it is no point");
+        assert_eq!(labels("TILE,N\n[items],-\n8,4\nSum,4\n"), ["TILE=8 N=4"]);
+    }
+
+    #[test]
+    fn values_that_only_resemble_units_and_totals_are_points() {
+        assert_eq!(labels("OP\nMAX\nSUM\n"), ["OP=MAX", "OP=SUM"]);
+        assert_eq!(labels("CAST\n(int)\n(long)\n"), ["CAST=(int)", "CAST=(long)"]);
+        assert_eq!(labels("N\nTILE\n8\nFULL\n"), ["N=TILE", "N=8", "N=FULL"]);
+    }
+
+    #[test]
     fn narrow_tables_and_words_as_values() {
         assert_eq!(labels("fmax\n233,5\n300\n"), ["fmax=233.5", "fmax=300"]);
         assert_eq!(labels("Element types\nTYPE\nfloat\nunsigned int\n"), ["TYPE=float", "TYPE=unsigned int"]);
@@ -266,7 +287,7 @@ mod tests {
             ("TILE,status\n8,ok\n", "a column of the results"),
             ("TILE,,SIMD\n8,7,2\n", "column 2 has values but no name"),
             ("TILE,GAIN\n\n\n8,0,5\n", "line 4 has 3 values for 2 columns"),
-            ("TILE,GAIN\n8,1\nTotal\n", "line 3 has 1 values"),
+            ("TILE,GAIN\n8,1\n16\n", "line 3 has 1 values"),
             ("TILE;N\n8;1,024\n", "line 2, column N: `1,024` may be 1024 or a fraction"),
             ("GAIN;N\n0,5;1.024\n", "`1.024` may be 1024"),
             ("TILE,N\n8,\"16,16\"\n", "a fraction or a list"),
