@@ -1,10 +1,10 @@
-//! Board files: whatever is accepted can be timed, and survives being written and read again.
+//! Board files and `board_spec.xml`: whatever is accepted can be timed, and survives being written and read again.
 #![no_main]
 
 use aoclsim_timing::{Board, Direction};
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(board) = Board::from_toml(text, "fuzzed.toml") else { return };
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(board) = Board::from_file_contents(bytes, "fuzzed") else { return };
     let bytes = board.memory_bytes();
     _ = board.typical_clock().ns(1000);
     for interleaved in [false, true] {
