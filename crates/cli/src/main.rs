@@ -2,6 +2,7 @@
 
 mod commands;
 mod failure;
+mod files;
 mod sdk;
 mod supervise;
 
@@ -34,8 +35,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     aoclsim_settings::init_logging();
-    // SAFETY: the call takes no pointer. If our parent ignored the signal, we could not learn how a child ended.
-    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    settle_signals();
     let args: Vec<PathBuf> = std::env::args_os().map(PathBuf::from).collect();
     // The vendor's options follow no rule that clap knows, so it never sees them.
     let tool =
@@ -45,7 +45,27 @@ fn main() -> ExitCode {
         Some(((name, run), skip)) => {
             as_text(&args[skip..]).and_then(|args| run(&args)).unwrap_or_else(|f| f.report(name))
         }
-        None => run(Cli::parse()).unwrap_or_else(|failure| failure.report("aoclsim")),
+        None => run(parse_arguments()).unwrap_or_else(|failure| failure.report("aoclsim")),
+    }
+}
+
+fn parse_arguments() -> Cli {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|command| command == "compile") {
+        commands::compile::set_build_options_apart(&mut args);
+    }
+    Cli::parse_from(args)
+}
+
+/// Undoes what would make us fail without a word. Unlike an ignored signal, a handler does not pass to a host.
+fn settle_signals() {
+    extern "C" fn carry_on(_: libc::c_int) {}
+    // SAFETY: the handler has the signature that `signal` calls for, and does nothing.
+    unsafe {
+        // If our parent ignored this one, we could not learn how a child ended.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        // A write past `ulimit -f` then fails like one to a full disk.
+        libc::signal(libc::SIGXFSZ, carry_on as *const () as libc::sighandler_t);
     }
 }
 

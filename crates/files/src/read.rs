@@ -22,6 +22,12 @@ pub fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
+/// Whether the file can be read, and starts with these bytes.
+pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
+}
+
 /// The text in the encoding that a byte-order mark names, else in UTF-8, else in Windows' Latin-1. The mark is dropped.
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     (if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }).decode(bytes).0

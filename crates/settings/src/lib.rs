@@ -6,6 +6,7 @@ mod layout;
 mod logging;
 pub mod vars;
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -99,10 +100,11 @@ impl Settings {
             [("accelerator", DeviceType::Accelerator), ("gpu", DeviceType::Gpu), ("cpu", DeviceType::Cpu)];
         let clocks = [("host", false), ("simulated", true)];
         let timeout_ms = env.number(vars::DEADLOCK_TIMEOUT_MS, "a number of milliseconds", |_| true)?;
+        env.parse(vars::LOG, "a level such as `warn`, or `crate=level,…`", logging::parse_filter)?;
         Ok(Self {
             board: env.text(vars::BOARD),
             boards: boards.or_else(|| env.emulated_devices()).unwrap_or(1),
-            fmax_mhz: env.number(vars::FMAX, "a clock from 1 to 10000 MHz", |mhz| (1.0..=10_000.0).contains(mhz))?,
+            fmax_mhz: env.parse(vars::FMAX, "a clock from 1 to 10000 MHz", megahertz)?,
             threads: env.number(vars::THREADS, "a number from 1 to 4096", |n| (1..=4096).contains(n))?,
             trace: env.path(vars::TRACE),
             trace_registers: env.flag(vars::TRACE_REGISTERS)?,
@@ -130,6 +132,27 @@ impl Settings {
     pub fn programmed_image(&self, board: u32) -> Option<PathBuf> {
         self.state_dir.as_ref().map(|dir| dir.join(format!("acl{board}.aocx")))
     }
+}
+
+fn megahertz(text: &str) -> Option<f64> {
+    let mhz = text.to_ascii_lowercase().trim_end_matches("mhz").trim_end().parse().ok()?;
+    (1.0..=10_000.0).contains(&mhz).then_some(mhz)
+}
+
+/// Those of `names` that are a slip of the finger away from one of the settings' variables, each with that variable.
+pub fn misspelt_variables(names: impl Iterator<Item = OsString>) -> Vec<(String, String)> {
+    let known = RefCell::new(Vec::new());
+    _ = Settings::from_lookup(|name| {
+        known.borrow_mut().push(name.to_owned());
+        None
+    });
+    let known = known.into_inner();
+    let ours = names.filter_map(|name| name.into_string().ok()).filter(|name| name.starts_with("AOCLSIM_"));
+    let nearest = |name: String| {
+        let meant = known.iter().find(|known| strsim::damerau_levenshtein(&name, known) == 1)?;
+        Some((name, meant.clone()))
+    };
+    ours.filter(|name| !known.contains(name)).filter_map(nearest).collect()
 }
 
 struct Environment<'a>(&'a dyn Fn(&str) -> Option<OsString>);
@@ -223,11 +246,27 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_named() {
-        for (variable, value) in [(vars::FMAX, "NaN"), (vars::BOARDS, "0"), (vars::CHECK, "2"), (vars::DEFINES, "1=2")]
-        {
+        for (variable, value) in [
+            (vars::FMAX, "NaN"),
+            (vars::BOARDS, "0"),
+            (vars::CHECK, "2"),
+            (vars::DEFINES, "1=2"),
+            (vars::LOG, "verbose"),
+        ] {
             let message = read(&[(variable, value)]).unwrap_err().to_string();
             assert!(message.starts_with(&format!("{variable} is `{value}`")), "{message}");
         }
+    }
+
+    #[test]
+    fn a_clock_may_carry_its_unit() {
+        assert_eq!(read(&[(vars::FMAX, "312.5 MHz")]).unwrap().fmax_mhz, Some(312.5));
+    }
+
+    #[test]
+    fn a_misspelt_variable_is_told_from_the_users_own() {
+        let names = ["AOCLSIM_BORD", "AOCLSIM_BOARDS", "AOCLSIM_URL", "HOMES"].map(OsString::from);
+        assert_eq!(misspelt_variables(names.into_iter()), [("AOCLSIM_BORD".into(), vars::BOARD.into())]);
     }
 
     #[test]

@@ -22,22 +22,19 @@ pub const NOTICE: &str = "aoclsim_notice";
 pub fn init_logging() {
     static INIT: Once = Once::new();
     INIT.call_once(|| {
-        let text = std::env::var(vars::LOG).unwrap_or_default();
-        let filter = parse_filter(&text);
-        let understood = filter.is_some();
+        // A value that makes no sense is reported with the other settings.
+        let filter = parse_filter(&std::env::var(vars::LOG).unwrap_or_default());
         let lines = tracing_subscriber::fmt::layer().event_format(Line).with_writer(std::io::stderr);
         let subscriber = tracing_subscriber::registry()
             .with(filter.unwrap_or_else(|| Targets::new().with_default(Level::ERROR)))
             // Reporting a failed write to stderr on stderr would panic.
             .with(lines.log_internal_errors(false));
-        if tracing::subscriber::set_global_default(subscriber).is_ok() && !understood {
-            tracing::error!("{} is `{text}`, but it must be a level such as `warn`, or `crate=level,…`", vars::LOG);
-        }
+        _ = tracing::subscriber::set_global_default(subscriber);
     });
 }
 
 /// Unlike the parser of [`Targets`], refuses a misspelt level, and keeps errors of the crates left unnamed.
-fn parse_filter(text: &str) -> Option<Targets> {
+pub(crate) fn parse_filter(text: &str) -> Option<Targets> {
     let mut filter = Targets::new().with_default(Level::ERROR);
     for directive in text.split(',').map(str::trim).filter(|directive| !directive.is_empty()) {
         let level = |name: &str| name.parse::<LevelFilter>().ok();

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -30,7 +29,7 @@ impl Fingerprint {
         let named = KERNEL_FOLDERS.iter().map(Path::new).chain(command.iter().map(Path::new));
         files.extend(named.flat_map(|folder| files_in(folder, &["cl", "h"])));
         // Hosts often load an image from beside themselves, by a fixed name. A script may be making those images.
-        if let Some(host) = command.first().map(Path::new).filter(|host| is_compiled(host)) {
+        if let Some(host) = command.first().map(Path::new).filter(|host| aoclsim_files::starts_with(host, b"\x7fELF")) {
             files.extend(
                 host.parent().into_iter().chain([Path::new(".")]).flat_map(|folder| files_in(folder, &["aocx"])),
             );
@@ -56,11 +55,6 @@ impl Fingerprint {
 fn files_in(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| has_extension(path, extensions))
-}
-
-fn is_compiled(program: &Path) -> bool {
-    let mut magic = [0; 4];
-    File::open(program).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -1,11 +1,10 @@
 //! Holding a run to a trace that was accepted earlier.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, frame};
+use crate::{DEFAULT_TOLERANCE, Error, Trace, Writer, is_trace_file};
 
 /// Set to 1, this variable makes each check against a golden trace replace that trace instead.
 pub const ACCEPT_VARIABLE: &str = "AOCLSIM_ACCEPT";
@@ -57,9 +56,7 @@ impl Trace {
         if !self.complete {
             return refuse("the run to accept was cut short");
         }
-        let mut start = Vec::new();
-        _ = File::open(golden).and_then(|old| old.take(frame::MAGIC.len() as u64).read_to_end(&mut start));
-        if !frame::MAGIC.starts_with(&start) {
+        if golden.metadata().is_ok_and(|old| old.len() > 0) && !is_trace_file(golden) {
             return refuse("it holds something other than a trace; remove it first");
         }
         self.save(golden)

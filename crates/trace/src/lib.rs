@@ -24,7 +24,7 @@ pub use error::Error;
 pub use golden::{ACCEPT_VARIABLE, accepting};
 pub use locate::{Location, PlacedGroup, UnitLoad};
 pub use placement::{Group, Placement};
-pub use reader::{BoardTrace, Run, Trace};
+pub use reader::{BoardTrace, Run, Trace, is_trace_file};
 pub use record::{
     Access, Arg, Board, Bound, Channel, Direction, Fault, Fill, Interrupt, Kernel, Launch, Loop, LoopCost, Outcome,
     Param, Program, Record, Register, Site, Source, Traffic, Transfer,

@@ -69,6 +69,12 @@ impl Run {
     }
 }
 
+/// Whether a file starts as a trace does.
+#[doc(hidden)]
+pub fn is_trace_file(path: &Path) -> bool {
+    aoclsim_files::starts_with(path, frame::MAGIC)
+}
+
 impl Trace {
     /// Reads a trace file. One that a crash cut short is read as far as it goes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {

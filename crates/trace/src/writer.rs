@@ -6,9 +6,12 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::reader::MAX_TRACE_BYTES;
 use crate::{Error, Record, Trace, frame, varint};
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// Enough for the header and the end.
+const FRAMING_BYTES: u64 = 32;
 
 /// One board's way into a trace. Clones, and the writers of [`Writer::for_board`], share the trace.
 ///
@@ -49,6 +52,7 @@ impl Writer {
             file,
             buffer,
             body: Vec::new(),
+            room: MAX_TRACE_BYTES - FRAMING_BYTES,
             last_board: 0,
             interleaved: false,
             closed: false,
@@ -125,6 +129,8 @@ struct Sink {
     buffer: Vec<u8>,
     /// Scratch for one frame's body.
     body: Vec<u8>,
+    /// How much more may be written, if the trace is to stay readable.
+    room: u64,
     last_board: u32,
     interleaved: bool,
     closed: bool,
@@ -143,7 +149,14 @@ impl Sink {
         self.body.clear();
         varint::put(&mut self.body, board.into());
         record.encode(&mut self.body);
+        let start = self.buffer.len();
         frame::put(&mut self.buffer, &self.body);
+        let Some(room) = self.room.checked_sub((self.buffer.len() - start) as u64) else {
+            self.buffer.truncate(start);
+            self.flush();
+            return self.fail(io::Error::other(Error::TooLarge));
+        };
+        self.room = room;
         if self.buffer.len() >= BUFFER_BYTES {
             self.flush();
         }
@@ -256,6 +269,16 @@ mod tests {
             fs::read(path).unwrap()
         });
         assert_eq!(bytes[0], bytes[1]);
+    }
+
+    #[test]
+    fn a_trace_ends_where_it_would_grow_too_large_to_read() {
+        let writer = Writer::in_memory();
+        writer.sink().room = 100;
+        (0..50).for_each(|ns| writer.record(Interrupt { ns, kernel: "k".into() }));
+        assert!(writer.finish().unwrap_err().to_string().contains("over the limit"));
+        let kept = writer.snapshot().unwrap();
+        assert_eq!((kept.complete, kept.boards[0].interrupts.len()), (false, 10));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use aoclsim_tests::{Scratch, built, run};
+use aoclsim_tests::{Scratch, built, repository, run};
 
 const KERNEL: &str = "kernel void fill(global int *x) { x[get_global_id(0)] = 1; }\n";
 
@@ -22,8 +22,11 @@ fn the_version_names_what_is_inside() {
 #[test]
 fn commands_have_examples_and_completions() {
     let scratch = Scratch::new();
-    for command in ["run", "compile", "env", "register", "completions"] {
-        assert!(run(&mut scratch.aoclsim([command, "--help"])).success().stdout.contains("Examples:"), "{command}");
+    let commands =
+        ["run", "compile", "inspect", "boards", "sweep", "env", "register", "completions"].map(|name| vec![name]);
+    let of_trace = ["summary", "locate", "diff", "export", "report"].map(|name| vec!["trace", name]);
+    for command in commands.iter().chain(&of_trace) {
+        assert!(run(scratch.aoclsim(command).arg("--help")).success().stdout.contains("Examples:"), "{command:?}");
     }
     assert!(run(&mut scratch.aoclsim(["completions", "bash"])).success().stdout.contains("--device-type"));
 }
@@ -61,6 +64,44 @@ fn run_refuses_bad_settings_before_it_starts_the_host() {
     }
     assert!(!scratch.path("started").exists());
     run(&mut scratch.aoclsim(["run", "--", "host"])).exits(2).says("./host");
+}
+
+#[test]
+fn an_output_never_replaces_a_source_or_a_program() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", KERNEL);
+    scratch.write("other.cl", KERNEL);
+    scratch.write("points.csv", "fmax\n100\n");
+    run(scratch.command("cp").args(["/bin/true", "host"])).success();
+    for (command, cause) in [
+        ("run --trace k.cl ./host", "k.cl is a source file"),
+        ("run --trace ./host true", "./host is a program"),
+        ("compile -o k.cl other.cl", "k.cl is a source file"),
+        ("sweep points.csv -o k.cl ./host", "k.cl is a source file"),
+    ] {
+        run(&mut scratch.aoclsim(command.split(' '))).exits(2).says(cause);
+    }
+    assert_eq!(fs::read_to_string(scratch.path("k.cl")).unwrap(), KERNEL);
+    run(&mut scratch.aoclsim(["run", "k.cl"])).exits(2).says("`run` takes the host program");
+}
+
+#[test]
+fn an_earlier_runs_trace_cannot_pass_for_this_ones() {
+    let scratch = Scratch::new();
+    let trace = scratch.write("t", fs::read(repository("crates/trace/fixtures/units-v1.trace")).unwrap());
+    run(&mut scratch.aoclsim(["run", "--trace", "t", "./nonesuch"])).exits(2);
+    assert!(trace.exists(), "nothing ran");
+    run(&mut scratch.aoclsim(["run", "--trace", "t", "true"])).success().says("no trace was written");
+    assert!(!trace.exists());
+}
+
+#[test]
+fn compile_takes_the_vendors_options_anywhere() {
+    let scratch = Scratch::new();
+    scratch.write("k.cl", KERNEL);
+    run(&mut scratch.aoclsim("compile -fp-relaxed k.cl -opt-arg=-nocaching -DN=1 -- -seed 3".split(' '))).success();
+    let recipe = run(&mut scratch.aoclsim(["aocl", "env", "k.aocx"])).success().stdout;
+    assert!(recipe.contains("-DN=1 -fp-relaxed -opt-arg=-nocaching -seed=3"), "{recipe}");
 }
 
 #[test]
@@ -107,7 +148,7 @@ fn a_full_disk_is_named() {
 
     // The build is now cached, so the first write to meet this limit is the image's.
     scratch.write("out/k.aocx", "the old image");
-    let limited = "trap '' XFSZ; ulimit -f 2; exec \"$0\" compile k.cl -o out/k.aocx";
+    let limited = "ulimit -f 2; exec \"$0\" compile k.cl -o out/k.aocx";
     run(scratch.command("sh").args(["-c", limited]).arg(built("aoclsim"))).exits(1).says("cannot write out/k.aocx");
     assert_eq!(fs::read(scratch.path("out/k.aocx")).unwrap(), b"the old image");
     assert_eq!(fs::read_dir(scratch.path("out")).unwrap().count(), 1);

@@ -1,21 +1,22 @@
 //! `aoclsim compile`, and the steps of a build that `aoc` shares with it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use aoclsim_aocx::{File, Image, MAX_IMAGE_BYTES};
-use aoclsim_files::{read_limited, write_atomically};
+use aoclsim_aocx::{File, Image};
 use aoclsim_settings::{Settings, vars};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Built, Error, MAX_SOURCE_BYTES, Options, Toolchain};
 
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{default_output, read, refuse_to_overwrite, write};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   aoclsim compile matmul.cl
   aoclsim compile matmul.cl -o bin/tiled.aocx --board pac_a10 -DTILE=16 -I include
-  aoclsim compile fir.cl -- -fp-relaxed -no-interleaving=default")]
+  aoclsim compile fir.cl -fp-relaxed -no-interleaving=default")]
 pub struct Args {
     /// OpenCL C sources. Several are compiled as one, so they may share channels
     #[arg(required = true, value_name = "KERNEL.cl")]
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// A board that `aoclsim boards` lists, or a file that describes one
-    #[arg(long, value_name = "NAME|FILE", env = vars::BOARD)]
+    #[arg(long, value_name = "NAME|FILE", env = vars::BOARD, hide_env_values = true)]
     board: Option<String>,
     /// The kernel clock to record in the image [default: the board's typical clock]
     #[arg(long, value_name = "MHZ")]
@@ -40,6 +41,19 @@ pub struct Args {
     options: Vec<String>,
 }
 
+/// Moves behind `--` the options of `aoc` among these arguments, which clap would take for clusters of letters.
+pub fn set_build_options_apart(args: &mut Vec<OsString>) {
+    let is_build_option = |word: &mut OsString| {
+        let word = word.to_string_lossy().into_owned();
+        !["-D", "-I", "--board", "--fmax"].iter().any(|ours| word.starts_with(ours))
+            && Options::from_words(&[word]).is_ok()
+    };
+    let divider = args.iter().position(|word| word == "--").unwrap_or(args.len());
+    let after: Vec<_> = args.drain(divider..).skip(1).collect();
+    let options: Vec<_> = args.extract_if(.., is_build_option).collect();
+    args.extend(["--".into()].into_iter().chain(options).chain(after));
+}
+
 pub fn run(args: Args) -> Outcome {
     let defines = args.defines.iter().map(|define| format!("-D{define}"));
     let include_dirs = args.include_dirs.iter().map(|dir| format!("-I{dir}"));
@@ -52,6 +66,12 @@ pub fn run(args: Args) -> Outcome {
 
     let image = finish(Toolchain::new(settings()?).portable().build(read_sources(&args.sources)?, &options, &board))?;
     write(&output, &image.to_aocx())?;
+    if Board::named(&board.name).is_some_and(|built_in| built_in.name == board.name && built_in != board) {
+        eprintln!(
+            "aoclsim: warning: the board file keeps the name of the built-in {}, which a run without --board will use",
+            board.name
+        );
+    }
     print(format!("{}: {}\n", output.display(), summary(&image)))
 }
 
@@ -68,31 +88,6 @@ pub fn settings() -> Result<&'static Settings, Failure> {
 
 pub fn load_board(name_or_path: Option<&str>) -> Result<Board, Failure> {
     name_or_path.map_or_else(|| Ok(Board::default()), Board::load).map_err(Failure::usage)
-}
-
-/// The source's name with another extension, in the working directory.
-pub fn default_output(source: &Path, extension: &str) -> PathBuf {
-    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
-}
-
-pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
-    let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-        return Err(Failure::usage(format!("the output {} is also an input; name another with -o", output.display())));
-    }
-    Ok(())
-}
-
-pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
-    read_limited(path, limit).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))
-}
-
-pub fn read_image(path: &Path) -> Result<Image, Failure> {
-    Image::read(&read(path, MAX_IMAGE_BYTES)?).map_err(|error| Failure::usage(format!("{}: {error}", path.display())))
-}
-
-pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    write_atomically(path, bytes).map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
 }
 
 /// One source as it is, or for several a source that includes each in turn, as the vendor's compiler joins them.

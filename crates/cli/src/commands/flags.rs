@@ -20,7 +20,7 @@ pub struct Flags {
     boards: Option<u32>,
     /// The kernel clock [default: the image's, or the board's typical clock] [env: AOCLSIM_FMAX]
     #[arg(long, value_name = "MHZ")]
-    fmax: Option<f64>,
+    fmax: Option<String>,
     /// Host threads that run kernels; simulated times do not depend on it [default: all] [env: AOCLSIM_THREADS]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -59,7 +59,7 @@ impl Flags {
         let given = [
             (vars::BOARD, self.board.clone().map(Into::into)),
             (vars::BOARDS, text(self.boards.as_ref().map(|n| n as _))),
-            (vars::FMAX, text(self.fmax.as_ref().map(|n| n as _))),
+            (vars::FMAX, self.fmax.clone().map(Into::into)),
             (vars::THREADS, text(self.threads.as_ref().map(|n| n as _))),
             (vars::TRACE, self.trace.clone().map(Into::into)),
             (vars::TRACE_REGISTERS, flag(self.trace_registers)),
@@ -75,6 +75,9 @@ impl Flags {
         let settings =
             Settings::from_lookup(|name| given(name).or_else(|| std::env::var_os(name))).map_err(|error| {
                 Failure::usage(match given(error.variable) {
+                    Some(_) if error.variable == vars::DEFINES => {
+                        format!("-D takes NAME or NAME=VALUE, and one of {} is neither", error.value)
+                    }
                     Some(_) => {
                         format!("{} cannot be {}: it must be {}", flag_of(error.variable), error.value, error.expected)
                     }
@@ -82,6 +85,9 @@ impl Flags {
                 })
             })?;
         load_board(settings.board.as_deref())?;
+        for (misspelt, nearest) in aoclsim_settings::misspelt_variables(std::env::vars_os().map(|(name, _)| name)) {
+            eprintln!("aoclsim: warning: {misspelt} means nothing to aoclsim; did you mean {nearest}?");
+        }
 
         // The host may change its directory before it opens the board.
         let board_file = settings.board.as_deref().filter(|name| Board::named(name).is_none()).map(Path::new);
@@ -100,8 +106,5 @@ impl Flags {
 }
 
 fn flag_of(variable: &str) -> String {
-    match variable {
-        vars::DEFINES => "-D".to_owned(),
-        _ => format!("--{}", variable.trim_start_matches("AOCLSIM_").to_lowercase().replace('_', "-")),
-    }
+    format!("--{}", variable.trim_start_matches("AOCLSIM_").to_lowercase().replace('_', "-"))
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -9,12 +10,13 @@ use aoclsim_settings::vars;
 
 use crate::commands::flags::Flags;
 use crate::failure::{Failure, Outcome};
+use crate::files::{has_extension, refuse_to_overwrite};
 use crate::sdk::{Sdk, Variables};
 use crate::supervise::{end_like, supervise};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-The exit status is the host's, or 1 if the host succeeded although a kernel faulted or deadlocked.
+The exit status is the host's, or 1 if the host succeeded although a kernel faulted, deadlocked or failed a check.
 
 Examples:
   aoclsim run -- ./host
@@ -36,10 +38,12 @@ pub fn host_environment() -> Result<Variables, Failure> {
 pub fn run(args: Args) -> Outcome {
     let (variables, settings) = args.flags.resolve()?;
     if let Some(trace) = &settings.trace {
+        refuse_to_overwrite(trace, &args.host[..1])?;
         check_trace_path(trace)?;
+    } else if settings.trace_registers {
+        return Err(Failure::usage("--trace-registers adds to a trace; give --trace FILE too"));
     }
-    let trace_state = || settings.trace.as_ref().map(|trace| trace.metadata().and_then(|file| file.modified()).ok());
-    let trace_before = trace_state();
+    let trace_before = settings.trace.as_deref().map(|trace| (trace, identity(trace)));
     let faults = tempfile::NamedTempFile::with_prefix("aoclsim-faults-")
         .map_err(|error| Failure::failed(format!("cannot make a temporary file: {error}")))?;
 
@@ -55,8 +59,14 @@ pub fn run(args: Args) -> Outcome {
         // An enclosing `aoclsim run` or sweep wants to know too.
         aoclsim_settings::report_fault(fault);
     }
-    if status.success() && trace_before.is_some() && trace_state() == trace_before {
-        eprintln!("aoclsim: warning: no trace was written, as {} never opened a board", program.display());
+    if let Some((trace, _)) = trace_before.filter(|(trace, before)| identity(trace) == *before && !is_stream(trace)) {
+        // An earlier run's trace would pass for this one's.
+        if aoclsim_trace::is_trace_file(trace) {
+            _ = std::fs::remove_file(trace);
+        }
+        if status.success() {
+            eprintln!("aoclsim: warning: no trace was written, as {} never used a board", program.display());
+        }
     }
     match (status.code(), first_fault) {
         (Some(0), Some(fault)) => Err(Failure::failed(format!("the host succeeded, but a kernel did not: {fault}"))),
@@ -65,12 +75,27 @@ pub fn run(args: Args) -> Outcome {
     }
 }
 
+/// What changes when a file is written or replaced.
+fn identity(path: &Path) -> Option<(u64, i64, i64)> {
+    path.metadata().ok().map(|file| (file.ino(), file.ctime(), file.ctime_nsec()))
+}
+
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file())
+}
+
 fn check_trace_path(trace: &Path) -> Result<(), Failure> {
-    let dir = trace.parent().filter(|dir| !dir.as_os_str().is_empty());
-    let problem = match dir {
-        Some(dir) if !dir.is_dir() => format!("there is no directory {}", dir.display()),
-        _ if trace.is_dir() => "it is a directory".to_owned(),
-        _ => return Ok(()),
+    let dir = trace.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let problem = if !dir.is_dir() {
+        format!("there is no directory {}", dir.display())
+    } else if trace.is_dir() {
+        "it is a directory".to_owned()
+    } else if !trace.exists()
+        && let Err(error) = tempfile::tempfile_in(dir)
+    {
+        error.kind().to_string()
+    } else {
+        return Ok(());
     };
     Err(Failure::usage(format!("cannot write the trace to {}: {problem}", trace.display())))
 }
@@ -78,6 +103,12 @@ fn check_trace_path(trace: &Path) -> Result<(), Failure> {
 fn cannot_start(program: &Path, error: &io::Error) -> Failure {
     let shown = program.display();
     let hint = match error.kind() {
+        _ if has_extension(program, &["cl", "aocx"]) => {
+            return Failure::usage(format!(
+                "{shown} holds kernels, and `run` takes the host program that launches them; \
+                 `aoclsim compile` and `aoclsim inspect` need no host"
+            ));
+        }
         io::ErrorKind::NotFound if program.components().count() == 1 && program.is_file() => {
             format!("; for the file in this directory, write ./{shown}")
         }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use aoclsim_sweep::{Error, MAX_POINTS_BYTES, Points, Redo, Results, Shard, Sweep};
 use aoclsim_trace::words::counted;
 
-use crate::commands::compile::{read, refuse_to_overwrite};
 use crate::commands::flags::Flags;
 use crate::commands::run::host_environment;
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{read, refuse_to_overwrite};
 
 const RANKS_SHOWN: usize = 10;
 
@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long)]
     keep_traces: bool,
     /// The host program and its arguments
-    #[arg(required = true, last = true, value_name = "HOST")]
+    #[arg(required = true, trailing_var_arg = true, value_name = "HOST", value_hint = clap::ValueHint::CommandWithArguments)]
     host: Vec<OsString>,
     #[command(flatten, next_help_heading = "For every point that says nothing else")]
     flags: Flags,
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let [ranking, plot] = Results::companions(&args.output);
     for output in [&args.output, &ranking, &plot] {
-        refuse_to_overwrite(output, std::slice::from_ref(&args.points))?;
+        refuse_to_overwrite(output, &[&args.points])?;
         if output.metadata().is_ok_and(|found| !found.is_file()) {
             return Err(Failure::usage(format!("{} is not a file; name another with -o", output.display())));
         }

@@ -8,8 +8,8 @@ use aoclsim_report::Rows;
 use aoclsim_trace::{DEFAULT_TOLERANCE, Run, Trace, words};
 use serde::Serialize;
 
-use crate::commands::compile::refuse_to_overwrite;
 use crate::failure::{Failure, Outcome, print};
+use crate::files::refuse_to_overwrite;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,11 +29,17 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Show where the time went, what bounds each launch, and what each compute unit did
+    #[command(after_help = "\
+Examples:
+  aoclsim trace summary run.trace
+  aoclsim trace summary run.trace --json | jq '.launches[].cycles'")]
     Summary {
+        /// The trace
         file: PathBuf,
+        /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Show every launch, however many there are
+        /// Show every launch and channel, however many there are
         #[arg(long)]
         all: bool,
     },
@@ -57,8 +63,14 @@ Examples:
         accept: bool,
     },
     /// Convert a trace for Perfetto, a spreadsheet or a waveform viewer
+    #[command(after_help = "\
+Examples:
+  aoclsim trace export run.trace --format perfetto -o run.pftrace
+  aoclsim trace export run.trace --format csv --items -o -")]
     Export {
+        /// The trace
         file: PathBuf,
+        /// What to convert it to
         #[arg(long, ignore_case = true)]
         format: Format,
         /// The file to write, or - for stdout
@@ -69,7 +81,11 @@ Examples:
         items: bool,
     },
     /// Write an interactive report as one HTML file that works offline
+    #[command(after_help = "\
+Examples:
+  aoclsim trace report run.trace -o run.html")]
     Report {
+        /// The trace
         file: PathBuf,
         /// The file to write, or - for stdout
         #[arg(short, long, value_name = "OUT.html")]
@@ -84,7 +100,9 @@ Examples:
   aoclsim trace locate run.trace --kernel matmul --launch 1 --unit 2 --json")]
 #[command(group = clap::ArgGroup::new("subject").required(true))]
 struct Locate {
+    /// The trace
     file: PathBuf,
+    /// The kernel that was launched
     #[arg(long, value_name = "NAME")]
     kernel: String,
     /// The work-item's global id
@@ -96,6 +114,7 @@ struct Locate {
     /// Which launch of the kernel, counted from 0 [default: 0]
     #[arg(long, value_name = "N")]
     launch: Option<usize>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
@@ -126,7 +145,8 @@ fn global_id(text: &str) -> Result<[u64; 3], &'static str> {
 pub fn run(args: Args) -> Outcome {
     match args.command {
         Command::Summary { file, json, all } => {
-            let summary = open(&file)?.summary();
+            // The text says so itself if the trace is incomplete.
+            let summary = if json { open(&file)? } else { Trace::open(&file).map_err(Failure::usage)? }.summary();
             match (json, all) {
                 (true, _) => print_json(&summary),
                 (false, true) => print(format!("{summary:#}")),
@@ -210,7 +230,10 @@ fn list_groups(run: &Run, unit: u32, json: bool) -> Outcome {
 fn diff(expected: &Path, actual: &Path, tolerance: f64) -> Outcome {
     let actual = open(actual)?;
     if !expected.exists() {
-        return Err(Failure::usage(format!("there is no {}; --accept makes it from this run", expected.display())));
+        return Err(Failure::usage(format!(
+            "there is no {}; --accept, or AOCLSIM_ACCEPT=1, makes it from this run",
+            expected.display()
+        )));
     }
     let diff = open(expected)?.diff(&actual, tolerance);
     print(diff.to_string())?;

@@ -1,6 +1,5 @@
 //! `aoc`, the vendor's offline compiler, with the options of its old and new releases.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,10 +9,9 @@ use aoclsim_timing::Board;
 use aoclsim_toolchain::{Options, SDK_VERSION, Toolchain};
 
 use super::{Sdk, library, reports};
-use crate::commands::compile::{
-    default_output, finish, load_board, read_image, read_sources, refuse_to_overwrite, settings, write,
-};
+use crate::commands::compile::{finish, load_board, read_sources, settings};
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{default_output, has_extension, read_image, refuse_to_overwrite, write};
 
 const HELP: &str = "\
 aoc: aoclsim's stand-in for the offline compiler of the Intel(R) FPGA SDK for OpenCL(TM)
@@ -126,18 +124,16 @@ impl Invocation {
         let last = self.inputs.last().ok_or_else(|| Failure::usage("no input file; `aoc -help` shows the usage"))?;
         let output = self.output_path(last);
         refuse_to_overwrite(&output, &self.inputs)?;
-        if last.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) {
+        if has_extension(last, &["xml"]) {
             if self.step != Step::Object || self.inputs.len() > 1 {
                 return Err(Failure::usage("an RTL specification is packaged alone: aoc -c FILE.xml -o FILE.aoco"));
             }
             return library::package(last, &output, &self.options);
         }
 
-        let is_built =
-            |path: &&PathBuf| ["aoco", "aocr", "aoclib"].iter().any(|e| path.extension() == Some(OsStr::new(e)));
-        let (built, sources): (Vec<_>, Vec<_>) = self.inputs.iter().partition(is_built);
-        let sources: Vec<_> = sources.into_iter().cloned().collect();
-        let mut parts = built.into_iter().map(|path| read_image(path)).collect::<Result<Vec<_>, _>>()?;
+        let (built, sources): (Vec<_>, Vec<_>) =
+            self.inputs.iter().cloned().partition(|path| has_extension(path, &["aoco", "aocr", "aoclib"]));
+        let mut parts = built.iter().map(|path| read_image(path)).collect::<Result<Vec<_>, _>>()?;
         let earlier = match parts.first() {
             Some(part) => Options::from_words(part.recipe.options()).map_err(Failure::usage)?,
             None => Options::default(),
@@ -198,9 +194,7 @@ impl Invocation {
         };
         match &self.output {
             None => default_output(last_input, extension),
-            Some(path) if ["aoco", "aocr", "aocx"].iter().any(|e| path.extension() == Some(OsStr::new(e))) => {
-                path.clone()
-            }
+            Some(path) if has_extension(path, &["aoco", "aocr", "aocx"]) => path.clone(),
             Some(path) => path.with_added_extension(extension),
         }
     }

@@ -7,8 +7,8 @@ use aoclsim_aocx::Image;
 use aoclsim_settings::RELEASE;
 use aoclsim_timing::Board;
 
-use crate::commands::compile::write;
 use crate::failure::Failure;
+use crate::files::write;
 
 pub struct Report {
     text: String,

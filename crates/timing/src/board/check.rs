@@ -69,14 +69,25 @@ fn fold_case(table: &mut DeTable) -> Result<(), Spanned<String>> {
 fn reword(message: &str, line: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     if let (true, Some(key)) = (message.starts_with("unknown field"), quoted.next()) {
-        let nearest = quoted.max_by(|a, b| strsim::jaro_winkler(key, a).total_cmp(&strsim::jaro_winkler(key, b)));
+        // The flag and the sweep's column have another name than the key.
+        let meant = if key.starts_with("fmax") { "kernel_mhz" } else { key };
+        let nearest = quoted.max_by(|a, b| strsim::jaro_winkler(meant, a).total_cmp(&strsim::jaro_winkler(meant, b)));
         return format!("unknown key `{key}`; the nearest is `{}`", nearest.unwrap_or_default());
     }
-    let value = line.split('#').next().and_then(|line| line.split_once('=')).map_or("", |(_, value)| value.trim());
+    let line = line.split('#').next().unwrap_or_default();
+    let (key, value) = line.split_once('=').map_or((line.trim(), ""), |(key, value)| (key.trim(), value.trim()));
     if value.contains(',') && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
         return format!("write {value} with a decimal point, and without commas");
     }
-    message.replace("missing field", "missing key").replace("unknown variant", "unknown family").replace('\n', ": ")
+    match message.rsplit_once(", expected ").map(|(_, expected)| expected) {
+        Some("u32" | "u64") => format!("`{key}` is {value}, but must be a whole number, without a unit or quotes"),
+        Some("f64") => format!("`{key}` is {value}, but must be a number, without a unit or quotes"),
+        Some("a sequence") if key.starts_with('[') => format!("write [{key}], since a board may have several"),
+        _ if message.starts_with("unknown variant") => {
+            format!("unknown family {value}; the families are cyclone_v, stratix_v, arria_10 and stratix_10")
+        }
+        _ => message.replace("missing field", "missing key").replace('\n', ": "),
+    }
 }
 
 /// Where a key's value is: in one of the memories, or else anywhere outside them.
@@ -205,6 +216,7 @@ mod tests {
     #[test]
     fn a_misspelt_key_is_named_with_its_line_and_the_nearest_key() {
         assert_eq!(problem("bank_mib", "bank_mb"), "line 10: unknown key `bank_mb`; the nearest is `bank_mib`");
+        assert!(problem("kernel_mhz", "fmax").ends_with("unknown key `fmax`; the nearest is `kernel_mhz`"));
         assert_eq!(problem("latency_ns", "latncy"), "line 24: unknown key `latncy`; the nearest is `latency_ns`");
     }
 
@@ -213,9 +225,18 @@ mod tests {
         assert_eq!(problem("banks = 4", "banks = 0"), "line 18: `banks` is 0, but must be from 1 to 64");
         assert_eq!(problem("266.67", "266,67"), "line 13: write 266,67 with a decimal point, and without commas");
         assert_eq!(problem("QDR", "DDR"), "line 17: `name` is that of an earlier memory");
+        assert!(problem("sdk = 19", "sdk = 17.1").contains("`sdk` is 17.1, but must be a whole number"));
+        assert!(problem("266.67", "'266 MHz'").contains("is '266 MHz', but must be a number"));
+        assert!(problem("arria_10", "virtex").contains("unknown family \"virtex\"; the families are"));
         assert!(problem("6.4", "nan").starts_with("line 28: `to_device_gbps` is NaN"));
         assert!(problem("sdk = 19", "sdk = 19\nSDK = 20").contains("`sdk` is given twice"));
         assert!(problem("sdk = 19", "").contains("missing key `sdk`"));
+    }
+
+    #[test]
+    fn a_lone_memory_still_needs_double_brackets() {
+        let text = Board::built_in_file("a10gx").unwrap().replace("[[memory]]", "[memory]");
+        assert!(parse(&text).unwrap_err().ends_with("write [[memory]], since a board may have several"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The summary as text.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
@@ -9,6 +10,8 @@ use crate::{Direction, Outcome};
 
 /// With more launches than this, only each kernel's longest is shown, unless the format is `{:#}`.
 const LAUNCHES_SHOWN: usize = 8;
+/// With more channels than this, only those with the most stalls are shown, unless the format is `{:#}`.
+const CHANNELS_SHOWN: usize = 12;
 const BAR_WIDTH: usize = 24;
 
 macro_rules! row {
@@ -32,7 +35,7 @@ impl fmt::Display for Summary {
         self.heading(&mut text)?;
         self.launch_details(&mut text, f.alternate())?;
         self.transfer_table(&mut text)?;
-        self.channel_table(&mut text)?;
+        self.channel_table(&mut text, f.alternate())?;
         self.faults.iter().try_for_each(|fault| writeln!(text, "\nFault: {fault}"))?;
         f.write_str(&printable(&text))
     }
@@ -162,10 +165,30 @@ impl Summary {
         if rows.len() > 1 { write!(out, "\nTransfers\n{}", table("  ", &[0], &rows)) } else { Ok(()) }
     }
 
-    fn channel_table(&self, out: &mut String) -> fmt::Result {
+    fn channel_table(&self, out: &mut String, all: bool) -> fmt::Result {
+        let mut channels: Vec<_> = self.channels.iter().collect();
+        // Shorter first, so that element 2 of an array comes before element 10.
+        channels.sort_by_cached_key(|channel| {
+            (
+                channel.board,
+                channel
+                    .name
+                    .split('[')
+                    .map(|part| (part.ends_with(']').then_some(part.len()), part))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        let mut note = String::new();
+        if !all && channels.len() > CHANNELS_SHOWN {
+            note =
+                format!("; the {CHANNELS_SHOWN} with most of {}, and --all shows each", count(channels.len() as u64));
+            channels
+                .sort_by_key(|channel| Reverse(channel.write_stall_cycles.saturating_add(channel.read_stall_cycles)));
+            channels.truncate(CHANNELS_SHOWN);
+        }
         let end = |kernel: &str| if kernel.is_empty() { "-".to_owned() } else { kernel.to_owned() };
         let mut rows = vec![row!["name", "writer", "reader", "items", "fullest", "writer stalls", "reader stalls"]];
-        rows.extend(self.channels.iter().map(|channel| {
+        rows.extend(channels.iter().map(|channel| {
             row![
                 channel.name,
                 end(&channel.writer),
@@ -177,7 +200,7 @@ impl Summary {
             ]
         }));
         if rows.len() > 1 {
-            write!(out, "\nChannels (stalls in cycles)\n{}", table("  ", &[0, 1, 2], &rows))
+            write!(out, "\nChannels (stalls in cycles{note})\n{}", table("  ", &[0, 1, 2], &rows))
         } else {
             Ok(())
         }
@@ -198,7 +221,7 @@ fn bar(share: f64) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::sample;
+    use crate::{Channel, sample};
 
     #[test]
     fn a_launch_has_a_row_for_each_unit_and_bank() {
@@ -213,6 +236,18 @@ blur, launch 0: 32x8 work-items in 8 work-groups of 8x4, SIMD 4
      0  1.000 KiB  1.000 KiB  1.02       6%
 ";
         assert!(text.contains(expected), "{text}");
+    }
+
+    #[test]
+    fn many_channels_are_cut_to_the_most_stalled_and_listed_in_order() {
+        let mut trace = sample::trace(|_| {});
+        let channel = |n| Channel { name: format!("c[{n}]"), read_stall_cycles: n, ..Channel::default() };
+        trace.boards[0].channels = (0..20).map(channel).collect();
+        let elements = |text: String| -> Vec<u64> {
+            text.lines().filter_map(|line| line.strip_prefix("  c[")?.split(']').next()?.parse().ok()).collect()
+        };
+        assert_eq!(elements(trace.summary().to_string()), Vec::from_iter((8..20).rev()));
+        assert_eq!(elements(format!("{:#}", trace.summary())), Vec::from_iter(0..20));
     }
 
     #[test]

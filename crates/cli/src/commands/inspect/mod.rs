@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use aoclsim_aocx::{Image, MAX_IMAGE_BYTES, Package};
 use serde_json::json;
 
-use super::compile::read;
 use crate::failure::{Failure, Outcome, print};
+use crate::files::read;
 use view::View;
 
 #[derive(clap::Args)]

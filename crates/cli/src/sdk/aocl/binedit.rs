@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use aoclsim_aocx::{MAX_IMAGE_BYTES, Package};
 
-use crate::commands::compile::{read, write};
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{read, write};
 
 const USAGE: &str = "usage: aocl binedit FILE create | list | exists SECTION | print SECTION | get SECTION OUTPUT
                          | add SECTION INPUT | set SECTION INPUT | update SECTION INPUT";

@@ -11,8 +11,9 @@ use aoclsim_timing::Board;
 use aoclsim_toolchain::{SDK_VERSION, Toolchain};
 
 use super::{Sdk, library};
-use crate::commands::compile::{load_board, read_image, settings, write};
+use crate::commands::compile::{load_board, settings};
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{read_image, write};
 
 const HELP: &str = "\
 aocl: aoclsim's stand-in for the utility of the Intel(R) FPGA SDK for OpenCL(TM)
@@ -25,9 +26,10 @@ Usage: aocl COMMAND
   initialize [aclN]             unload it
   library hdl-comp-pkg|create|list
                                 package the C models of RTL functions
-  binedit FILE create|list|exists|print|get|add|set
+  binedit FILE create|list|exists|print|get|add|set|update
                                 read and change the sections of an .aocx
   env FILE.aocx                 how an image was built
+  install, uninstall            do nothing, as there is no driver
   version, help
 ";
 

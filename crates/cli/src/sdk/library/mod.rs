@@ -9,10 +9,9 @@ use aoclsim_aocx::{Image, Recipe, Stage};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Options, Toolchain};
 
-use crate::commands::compile::{
-    default_output, finish, read, read_image, read_sources, refuse_to_overwrite, settings, write,
-};
+use crate::commands::compile::{finish, read_sources, settings};
 use crate::failure::{Failure, Outcome, print};
+use crate::files::{default_output, read, read_image, refuse_to_overwrite, write};
 use spec::Spec;
 
 const USAGE: &str = "usage: aocl library hdl-comp-pkg FILE.xml [-o FILE.aoco]

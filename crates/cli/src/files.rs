@@ -1,0 +1,54 @@
+//! The files that commands read and write, with failures that name them.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use aoclsim_aocx::{Image, MAX_IMAGE_BYTES};
+use aoclsim_files::{read_limited, write_atomically};
+
+use crate::failure::Failure;
+
+/// What people write by hand, and no command of ours does.
+const SOURCE_EXTENSIONS: [&str; 10] = ["cl", "c", "cc", "cpp", "h", "hpp", "py", "rs", "sh", "toml"];
+
+pub fn read(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+    read_limited(path, limit).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn read_image(path: &Path) -> Result<Image, Failure> {
+    Image::read(&read(path, MAX_IMAGE_BYTES)?).map_err(|error| Failure::usage(format!("{}: {error}", path.display())))
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    write_atomically(path, bytes).map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
+}
+
+/// The source's name with another extension, in the working directory.
+pub fn default_output(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+/// Guards an input, a source or a program that is named as the output, as happens when the output's name is left out.
+pub fn refuse_to_overwrite(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<(), Failure> {
+    let Some(existing) = output.canonicalize().ok().filter(|path| path.is_file()) else { return Ok(()) };
+    let what = if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing)) {
+        "also an input"
+    } else if has_extension(output, &SOURCE_EXTENSIONS) {
+        "a source file"
+    } else if is_program(&existing) {
+        "a program"
+    } else {
+        return Ok(());
+    };
+    Err(Failure::usage(format!("the output {} is {what}; name another", output.display())))
+}
+
+/// Some file systems show every file as executable, so its start must agree. An image is an ELF file too, of 32 bits.
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
+        && [&b"\x7fELF\x02"[..], b"#!"].iter().any(|magic| aoclsim_files::starts_with(path, magic))
+}
