@@ -54,7 +54,9 @@ impl Component {
             if path.is_file() {
                 return Ok(path);
             }
-            searched.push(dir);
+            if !searched.contains(&dir) {
+                searched.push(dir);
+            }
         }
         Err(NotInstalled { name: self.file_name(), searched })
     }

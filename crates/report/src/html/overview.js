@@ -1,7 +1,7 @@
 // Where the time went, and what bounds each kernel.
 
 const BOUNDS = {
-  pipeline: ["its pipeline", "Lower a loop's II, unroll, or add SIMD lanes or compute units."],
+  pipeline: ["its pipeline", "Lower a loop's II or unroll it; an NDRange kernel may add SIMD lanes or compute units."],
   bank: ["memory bandwidth", "Move fewer bytes, or move them in wider, aligned bursts."],
   channel: ["a channel", "It waits for the kernel at the other end."],
   launch: ["the cost of launching", "Give each launch more work."],

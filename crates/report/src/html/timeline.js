@@ -152,9 +152,12 @@ function timelineRows(board) {
     const units = Math.max(0, ...launches.map((launch) => launch.compute_units.length));
     for (let unit = 0; unit < units; unit++) rows.push(unitRow(bars, unit, clamp(Math.floor(200 / units), 3, 17)));
   }
-  const depths = new Map(data.channels.filter((c) => c.board === board.number).map((c) => [c.name, c]));
-  for (const [name, steps] of board.fills.filter(([, samples]) => samples.length).slice(0, 16)) {
-    const { depth, max_fill } = depths.get(name);
+  const fills = new Map(board.fills);
+  const stalls = (channel) => channel.write_stall_cycles + channel.read_stall_cycles;
+  const sampled = data.channels.filter((channel) => channel.board === board.number && fills.get(channel.name)?.length);
+  const mostStalled = new Set([...sampled].sort((a, b) => stalls(b) - stalls(a)).slice(0, 16));
+  for (const { name, depth, max_fill } of sampled.filter((channel) => mostStalled.has(channel))) {
+    const steps = fills.get(name);
     const describe = (step) => `channel ${name}\n${counted(step[1], "item")} of ${depth}`;
     rows.push({ ...stepRow(`${prefix}${name} fill`, steps, 24, Math.max(1, depth, max_fill), ["read"], describe), minor: true });
   }

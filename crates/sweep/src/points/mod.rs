@@ -47,7 +47,7 @@ fn is_identifier(text: &str) -> bool {
 pub struct Points {
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Vec<String>>,
-    /// What the user should know of rows that were left out.
+    /// What the user should know of how the file was read.
     pub notes: Vec<String>,
 }
 
@@ -64,7 +64,7 @@ impl Points {
         let mut table =
             table::find(&text, MAX_POINTS + 1).ok_or("it is empty; it needs a header, such as fmax,TILE")?;
         table.rows.retain(|row| row.cells != table.header.cells);
-        let notes = trimmings::remove(&mut table);
+        let mut notes = trimmings::remove(&mut table);
         match table.rows.len() {
             0 => return Err(format!("line {} is the header, and no point follows it", table.header.line)),
             1..=MAX_POINTS => {}
@@ -89,8 +89,10 @@ impl Points {
             };
             columns.iter().map(value).collect()
         };
-        let rows = table.rows.iter().map(point).collect::<Result<_, _>>()?;
-        Ok(Self { columns: columns.into_iter().map(|(_, column)| column).collect(), rows, notes })
+        let rows: Vec<Vec<String>> = table.rows.iter().map(point).collect::<Result<_, _>>()?;
+        let columns: Vec<_> = columns.into_iter().map(|(_, column)| column).collect();
+        notes.extend(columns.iter().enumerate().filter_map(|(index, column)| pointed_integers(column, index, &rows)));
+        Ok(Self { columns, rows, notes })
     }
 
     /// A point's columns that have a value.
@@ -102,6 +104,16 @@ impl Points {
     pub(crate) fn label(&self, point: usize) -> String {
         self.settings(point).map(|(column, value)| format!("{}={value}", column.name())).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Data frames write 8 as 8.0 in a column that has gaps. In C that is another number, and the user may mean either.
+fn pointed_integers(column: &Column, index: usize, rows: &[Vec<String>]) -> Option<String> {
+    let Column::Macro(name) = column else { return None };
+    let mut values = rows.iter().map(|row| &row[index]).filter(|value| !value.is_empty()).peekable();
+    let first = *values.peek()?;
+    values.all(|value| value.strip_suffix(".0").is_some_and(|whole| whole.parse::<i64>().is_ok())).then(|| {
+        format!("the kernels get {name} as a floating-point number, such as {first}; for an integer, drop the .0")
+    })
 }
 
 /// The columns, each with its index among the cells.
@@ -258,6 +270,13 @@ mod tests {
         assert_eq!(points.notes.len(), 3);
         assert_eq!(points.notes[1], "line 5 looks like a total, so it is no point");
         assert_eq!(labels("TILE,N\n[items],-\n8,4\nSum,4\n"), ["TILE=8 N=4"]);
+        assert_eq!(labels("TILE,N\n---,---\n8,4\n"), ["TILE=8 N=4"]);
+    }
+
+    #[test]
+    fn integers_written_with_a_point_get_a_note() {
+        let notes = Points::parse(b"fmax,TILE,GAIN\n200.0,8.0,2.0\n300.0,,2.5\n").unwrap().notes;
+        assert!(matches!(notes.as_slice(), [note] if note.contains("TILE as a floating-point number")), "{notes:?}");
     }
 
     #[test]

@@ -28,7 +28,8 @@ pub fn remove(table: &mut Table) -> Vec<String> {
 fn holds_units(row: &Row, header: &Row, data: &[Row]) -> bool {
     let is_unit = |(column, cell): (usize, &String)| {
         let bare = cell.trim_matches(['(', ')', '[', ']']);
-        bare.eq_ignore_ascii_case("mhz") && is_setting(header, column) || bare != cell && is_numeric(data, column)
+        let is_no_value = bare != cell || !cell.is_empty() && !cell.contains(char::is_alphabetic);
+        bare.eq_ignore_ascii_case("mhz") && is_setting(header, column) || is_no_value && is_numeric(data, column)
     };
     !data.is_empty()
         && !row.cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()))

@@ -215,7 +215,11 @@ impl Trace {
                 sum.read_stall_cycles = sum.read_stall_cycles.saturating_add(channel.read_stall_cycles);
             }
         }
-        totals.into_values().collect()
+        let mut totals: Vec<_> = totals.into_values().collect();
+        // Shorter indexes first, so that element 2 of an array comes before element 10.
+        let part = |part: &str| (part.ends_with(']').then_some(part.len()), part.to_owned());
+        totals.sort_by_cached_key(|total| (total.board, total.name.split('[').map(part).collect::<Vec<_>>()));
+        totals
     }
 
     /// The parts of the [`span`](Self::span), largest first.

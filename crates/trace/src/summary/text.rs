@@ -167,17 +167,6 @@ impl Summary {
 
     fn channel_table(&self, out: &mut String, all: bool) -> fmt::Result {
         let mut channels: Vec<_> = self.channels.iter().collect();
-        // Shorter first, so that element 2 of an array comes before element 10.
-        channels.sort_by_cached_key(|channel| {
-            (
-                channel.board,
-                channel
-                    .name
-                    .split('[')
-                    .map(|part| (part.ends_with(']').then_some(part.len()), part))
-                    .collect::<Vec<_>>(),
-            )
-        });
         let mut note = String::new();
         if !all && channels.len() > CHANNELS_SHOWN {
             note =
