@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod files;
+mod memory;
 mod sdk;
 mod supervise;
 
@@ -12,6 +13,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::failure::{Failure, Outcome, print};
+
+#[global_allocator]
+static ALLOCATOR: memory::Explaining = memory::Explaining;
 
 /// A cycle-approximate FPGA board simulator for OpenCL
 #[derive(Parser)]

@@ -1,5 +1,6 @@
 //! The `aoclsim` command.
 
+mod limits;
 mod toolchain;
 
 use std::fs;
