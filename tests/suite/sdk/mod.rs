@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use aoclsim_aocx::{Image, Package, section};
-use aoclsim_tests::{Outcome, Scratch, built, repository, run};
+use aoclsim_tests::{Outcome, Scratch, built, built_folder, repository, run};
 
 /// A copy of the small project beside this file.
 struct Project(Scratch);
@@ -208,4 +208,27 @@ fn diagnose_passes_here_and_names_what_a_broken_installation_lacks() {
     let mut broken = project.0.command("./aoclsim");
     let report = run(broken.args(["aocl", "diagnose"]).env("XDG_CACHE_HOME", project.0.path("cache"))).exits(1).stdout;
     assert!(report.contains("FAILED  aoclsim-compiler") && report.ends_with("DIAGNOSTIC_FAILED\n"), "{report}");
+}
+
+#[test]
+fn the_example_workflow_passes_an_unchanged_kernel_and_fails_a_slower_one() {
+    let workflow = fs::read_to_string(repository("examples/github-actions/kernel.yml")).unwrap();
+    let commands = |after: &str| -> Vec<_> {
+        workflow.lines().filter_map(|line| line.split_once(after)).map(|(_, rest)| format!("aoclsim {rest}")).collect()
+    };
+    let (record, steps) = (commands("recorded with: aoclsim ").remove(0), commands(" run: aoclsim ").join("; "));
+    let project = Scratch::new();
+    project.write("matmul.cl", fs::read(repository("sim-kernels/cl/matmul.cl")).unwrap());
+    let demo = project.build_host("sim-kernels/host/demo.c");
+    project.write("host.sh", format!("#!/bin/sh\nexec {demo:?} -n 64 matmul.aocx\n"));
+    project.write("Makefile", ".PHONY: all\nall: host\n\taoc matmul.cl -DUNITS=$(UNITS)\n");
+    let job = |units, script: &str| {
+        let mut shell = project.command("sh");
+        shell.args(["-ec", &format!("PATH=\"$0:$PATH\"; {script}")]).arg(built_folder()).env("UNITS", units);
+        run(&mut shell)
+    };
+    job("4", &format!("mkdir test; aoclsim run make; {record}")).success();
+    job("4", &steps).success();
+    assert!(project.path("report.html").exists());
+    assert!(job("1", &steps).exits(1).stdout.contains("the number of compute units changed from 4 to 1"));
 }
