@@ -8,11 +8,12 @@ mod channels;
 mod check;
 pub mod compute;
 mod device;
+pub mod limits;
 mod memory;
 mod message;
 mod timeline;
 
 pub use bus::{Bus, BusError, Effect};
 pub use device::{Bitstream, Ddr, Device};
-pub use memory::{HUGE_PAGE, Mapping, SharedMemory};
+pub use memory::{HUGE_PAGE, Mapping, Place, Region, SharedMemory};
 pub use message::{Event, Finish, Goal, InterruptFault, Route, Start, Stop, Transfer};

@@ -80,7 +80,8 @@ int64_t aoclsim_mmd_argument_size(int handle, const char *kernel, int index);
 /* The board's description as TOML, in the manner of snprintf. */
 int aoclsim_mmd_description(int handle, char *toml, size_t capacity);
 
-/* Becomes the built-in board of this name, unless the user chose one or a buffer is declared. */
+/* Becomes the built-in board of this name, unless the user chose one or a buffer is declared.
+   The design and the memory are lost. */
 int aoclsim_mmd_select_board(int handle, const char *name);
 
 /* ---- Simulated time ---- */

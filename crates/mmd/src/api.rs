@@ -100,7 +100,7 @@ pub trait Simulation: Send + Sync {
 
     /// Becomes the known board of this name, unless it already is.
     ///
-    /// Refused if the user chose another board or a buffer is declared. The loaded design is lost.
+    /// Refused if the user chose another board or a buffer is declared. The design and the memory are lost.
     fn select_board(&self, name: &str) -> Result<()>;
 
     /// From now until the board is closed, signals arrive only inside [`Simulation::wait`], on the waiting thread, each

@@ -7,20 +7,23 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use aoclsim_device::{HUGE_PAGE, Mapping, SharedMemory};
+use aoclsim_device::{HUGE_PAGE, Mapping, Place, SharedMemory};
 use aoclsim_settings::{Component, Settings, host_clock};
 use aoclsim_timing::Board;
 use aoclsim_trace::Writer;
 use parking_lot::Mutex;
 
-use crate::link::{BoardProcess, DirectLink, Endpoint, layout};
+use crate::link::{ArenaPlace, BoardProcess, DirectLink, Endpoint};
 use crate::{Error, Result, globals};
 
 /// The alignment of host and shared allocations, unless more is asked for.
 pub(crate) const PAGE: u64 = 4096;
 
-/// Arenas are placed from here up: far from where Linux, and the sanitizers, put anything in any process.
-const FIRST_ARENA: u64 = 0x2000_0000_0000;
+/// The most that host and shared allocations can take together.
+const ARENA_BYTES: u64 = 64 << 30;
+
+/// The most memory that a board can have.
+const MOST_DDR_BYTES: u64 = 1 << 40;
 
 /// How to make a board that is independent of the environment, and of every other board.
 #[derive(Debug, Clone, Default)]
@@ -58,8 +61,8 @@ pub(crate) struct Rack {
     pub board_is_chosen: bool,
     boards: u32,
     tracing: Tracing,
-    /// The latest board process, and how many came before it.
-    process: Mutex<Option<(Arc<BoardProcess>, u64)>>,
+    /// The latest board process.
+    process: Mutex<Option<Arc<BoardProcess>>>,
     memory: Arc<SharedMemory>,
     arena: Mutex<Arena>,
     /// Counts changes to the arena's allocations.
@@ -94,7 +97,7 @@ impl Rack {
             None if record => Tracing::InMemory,
             None => Tracing::Off,
         };
-        let memory = SharedMemory::create(layout::ddr(boards))
+        let memory = SharedMemory::create()
             .map_err(|error| Error::Unavailable(format!("cannot create the board's memory: {error}")))?;
         Ok(Self {
             settings,
@@ -124,17 +127,16 @@ impl Rack {
             return Ok(Arc::new(DirectLink::new(self.memory.clone(), trace, board)));
         }
         let mut latest = self.process.lock();
-        if let Some((process, _)) = latest.as_ref().filter(|(process, _)| !process.has_ended()) {
+        if let Some(process) = latest.as_ref().filter(|process| !process.has_ended()) {
             return Ok(process.connect(board));
         }
         if globals::is_exiting() {
             return Err(Error::Unavailable("the host is exiting, and the board has been shut down".to_owned()));
         }
-        let restarts = latest.as_ref().map_or(0, |(_, restarts)| restarts + 1);
         // A second process would replace the trace that tells how the first one died.
-        let tracing = if restarts == 0 { &self.tracing } else { &Tracing::Off };
-        let process = BoardProcess::spawn(&self.memory, self.boards, restarts, tracing).map_err(Error::Unavailable)?;
-        Ok(latest.insert((Arc::new(process), restarts)).0.connect(board))
+        let tracing = if latest.is_none() { &self.tracing } else { &Tracing::Off };
+        let process = BoardProcess::spawn(&self.memory, self.boards, tracing).map_err(Error::Unavailable)?;
+        Ok(latest.insert(Arc::new(process)).connect(board))
     }
 
     /// Gives the host's own clocks, if they are simulated, a span that it waited through. Overlaps count once.
@@ -153,24 +155,20 @@ impl Rack {
 
     /// Sees the board process out, so that its trace is complete.
     pub fn shut_down(&self) {
-        let process = self.process.lock().as_ref().map(|(process, _)| process.clone());
-        process.inspect(|process| process.shut_down());
+        let process = self.process.lock().clone();
+        process.inspect(|process| _ = process.shut_down());
     }
 
-    /// The host's view of a board's memory.
-    pub fn map_ddr(&self, index: u32, board: &Board) -> Result<Arc<Mapping>> {
-        if board.memory_bytes() > layout::DDR_BYTES {
+    /// Makes a board's memory, and returns the host's view of it.
+    pub fn make_ddr(&self, board: &Board) -> Result<Arc<Mapping>> {
+        if board.memory_bytes() > MOST_DDR_BYTES {
             return Err(Error::Unavailable(format!(
                 "board {} has more than the 1 TiB of memory that is supported",
                 board.name
             )));
         }
-        let mapping = self.memory.map(layout::ddr(index), board.memory_bytes());
+        let mapping = self.memory.allot(board.memory_bytes(), Place::Anywhere, true);
         mapping.map(Arc::new).map_err(|error| Error::Unavailable(unmappable(board, &error)))
-    }
-
-    pub fn clear_ddr(&self, index: u32) {
-        self.memory.discard(layout::ddr(index), layout::DDR_BYTES);
     }
 
     pub fn allocate(&self, bytes: u64, alignment: u64) -> Result<NonNull<u8>> {
@@ -183,7 +181,7 @@ impl Rack {
         let Arena { mapping, allocations } = &mut *self.arena.lock();
         let mapping = match mapping {
             Some(mapping) => mapping,
-            None => mapping.insert(self.map_arena()?),
+            None => mapping.insert(self.memory.allot(ARENA_BYTES, Place::Portable, true).map_err(unshareable)?),
         };
         let start = mapping.start().as_ptr() as u64;
         // First fit, with a page between neighbours so that a slight overrun harms neither.
@@ -194,12 +192,13 @@ impl Rack {
             }
             address = address.max((taken + size + PAGE).next_multiple_of(alignment.max(PAGE)));
         }
-        let pointer = mapping.range(address - start, bytes).ok_or_else(|| {
-            Error::OutOfMemory(format!(
-                "no room for {bytes} more bytes in the {} GiB of shared memory",
-                layout::ARENA_BYTES >> 30
-            ))
-        })?;
+        if !mapping.contains(address - start, bytes) {
+            let gib = ARENA_BYTES >> 30;
+            return Err(Error::OutOfMemory(format!(
+                "no room for {bytes} more bytes in the {gib} GiB of shared memory"
+            )));
+        }
+        let pointer = mapping.range(address - start, bytes).map_err(unshareable)?;
         allocations.insert(address, bytes);
         self.arena_changes.fetch_add(1, Ordering::Release);
         Ok(pointer)
@@ -211,7 +210,7 @@ impl Rack {
         let (Some(bytes), Some(mapping)) = (arena.allocations.remove(&address), &arena.mapping) else {
             return Err(Error::Argument(format!("{pointer:p} is not the start of a host or shared allocation")));
         };
-        self.memory.discard(address - mapping.start().as_ptr() as u64, bytes.next_multiple_of(PAGE));
+        mapping.discard(address - mapping.start().as_ptr() as u64, bytes.next_multiple_of(PAGE));
         self.arena_changes.fetch_add(1, Ordering::Release);
         Ok(())
     }
@@ -223,21 +222,16 @@ impl Rack {
         (start + bytes).checked_sub(address).filter(|&left| left > 0)
     }
 
-    /// The arena's address and allocations, if they have changed since `seen`, which is brought up to date.
-    pub fn allocations_since(&self, seen: &mut u64) -> Option<(u64, BTreeMap<u64, u64>)> {
+    /// The arena's place and allocations, if they have changed since `seen`, which is brought up to date.
+    pub fn allocations_since(&self, seen: &mut u64) -> Option<(ArenaPlace, BTreeMap<u64, u64>)> {
         let changes = self.arena_changes.load(Ordering::Acquire);
         if std::mem::replace(seen, changes) == changes {
             return None;
         }
         let arena = self.arena.lock();
-        Some((arena.mapping.as_ref()?.start().as_ptr() as u64, arena.allocations.clone()))
-    }
-
-    fn map_arena(&self) -> Result<Mapping> {
-        let mut places = (0..256).map(|place| FIRST_ARENA + place * layout::ARENA_BYTES);
-        places.find_map(|address| self.memory.map_at(0, layout::ARENA_BYTES, address).ok()).ok_or_else(|| {
-            Error::OutOfMemory("no address space is left for shared memory; is `ulimit -v` set?".to_owned())
-        })
+        let mapping = arena.mapping.as_ref()?;
+        let place = ArenaPlace { region: mapping.region(), address: mapping.start().as_ptr() as u64 };
+        Some((place, arena.allocations.clone()))
     }
 }
 
@@ -247,10 +241,9 @@ pub(crate) fn is_supported_alignment(alignment: u64) -> bool {
 }
 
 pub(crate) fn unmappable(board: &Board, error: &io::Error) -> String {
-    format!(
-        "cannot map the {} MiB of board {}: {error}. Only what is used is committed, but all needs address space: \
-         lift `ulimit -v`, or choose a smaller board",
-        board.memory_bytes() >> 20,
-        board.name
-    )
+    format!("cannot map the {} MiB of board {}: {error}", board.memory_bytes() >> 20, board.name)
+}
+
+fn unshareable(error: io::Error) -> Error {
+    Error::OutOfMemory(format!("cannot map host and shared allocations: {error}"))
 }

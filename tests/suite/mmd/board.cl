@@ -54,3 +54,9 @@ TASK drain(__global ulong16 *to)
 {
     for (int i = 0; i < LINES; i++) to[i] = read_channel_intel(lines);
 }
+
+// Touches a word in every 8 MiB of 8 GiB.
+TASK stride(__global uint *data)
+{
+    for (ulong i = 0; i < 1024; i++) data[i << 21] = 1;
+}

@@ -3,25 +3,53 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 
-static pid_t board_process(void)
+/* The parent of a board process, or 0 if this is none. */
+static pid_t parent_of_board(pid_t process)
+{
+    char path[64], state;
+    int parent;
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return 0;
+    int is_board = fscanf(file, "%*d (aoclsim-board) %c %d", &state, &parent) == 2 && state != 'Z';
+    fclose(file);
+    return is_board ? parent : 0;
+}
+
+static int serves_us(pid_t process)
+{
+    char path[64], words[4096], ours[32];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", process);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return 0;
+    size_t length = fread(words, 1, sizeof words, file);
+    fclose(file);
+    return memmem(words, length, ours, snprintf(ours, sizeof ours, "\"host\":%d,", getpid())) != NULL;
+}
+
+/* Of the two processes with that name, the child does the work. */
+static pid_t find_board_process(void)
 {
     DIR *processes = opendir("/proc");
     pid_t found = 0;
     for (struct dirent *entry; !found && (entry = readdir(processes));) {
-        char path[300], state;
-        int pid, parent;
-        snprintf(path, sizeof path, "/proc/%s/stat", entry->d_name);
-        FILE *file = fopen(path, "r");
-        if (!file)
-            continue;
-        if (fscanf(file, "%d (aoclsim-board) %c %d", &pid, &state, &parent) == 3 && parent == getpid() && state != 'Z')
-            found = pid;
-        fclose(file);
+        pid_t process = atoi(entry->d_name);
+        if (parent_of_board(parent_of_board(process)) && serves_us(process))
+            found = process;
     }
     closedir(processes);
+    return found;
+}
+
+static pid_t board_process(void)
+{
+    pid_t found = find_board_process();
     REQUIRE(found > 0);
     printf("%d\n", found);
     fflush(stdout);
@@ -91,6 +119,69 @@ static void forks(void)
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
     start("bump", DATA);
     REQUIRE(!finish("bump") && peek(MEMORY, DATA) == 3);
+}
+
+static volatile sig_atomic_t child_signals;
+
+static void count_child_signal(int number)
+{
+    child_signals += number == SIGCHLD;
+}
+
+static void waits_for_all_children(void)
+{
+    signal(SIGCHLD, count_child_signal);
+    begin();
+    if (fork() == 0)
+        _exit(0);
+    int children = 0;
+    while (wait(NULL) > 0) children++;
+    REQUIRE(children == 1 && child_signals == 1);
+    still_works();
+}
+
+static void hears_how_the_board_ended(void)
+{
+    pid_t process = begin();
+    spin();
+    kill(process, SIGUSR1);
+    REQUIRE(says(finish("spin"), "ended by signal 10"));
+    still_works();
+}
+
+static void ignores_children(void)
+{
+    signal(SIGCHLD, SIG_IGN);
+    hears_how_the_board_ended();
+}
+
+static void reap(int number)
+{
+    while (number == SIGCHLD && waitpid(-1, NULL, WNOHANG) > 0) {}
+}
+
+static void reaps_in_a_handler(void)
+{
+    signal(SIGCHLD, reap);
+    hears_how_the_board_ended();
+}
+
+/* Stands in for a container's first process, which inherits whatever the host leaves. */
+static void adopts_orphans(void)
+{
+    REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+    pid_t host = fork();
+    if (host == 0) {
+        pid_t process = begin();
+        spin();
+        kill(parent_of_board(process), SIGKILL);
+        REQUIRE(says(finish("spin"), "was killed"));
+        spin();
+        exit(0);
+    }
+    int status;
+    REQUIRE(waitpid(host, &status, 0) == host && status == 0);
+    REQUIRE(waitpid(-1, NULL, WNOHANG | __WALL) == -1);
 }
 
 static void exits_with_work_queued(void)
@@ -198,7 +289,7 @@ static void only_looks(void)
     board = aocl_mmd_open("acl0");
     poke(REGISTERS, AOCLSIM_MMD_RESET, 0);
     REQUIRE(aoclsim_mmd_declare_waits(board) == 0 && aoclsim_mmd_time_ns(board) == 0 && aocl_mmd_close(board) == 0);
-    REQUIRE(waitpid(-1, NULL, WNOHANG) == -1);
+    REQUIRE(!find_board_process());
 }
 
 static int64_t wall_ns(void)
@@ -232,6 +323,10 @@ int main(int argc, char **argv)
     const Scenario scenarios[] = {SCENARIO(wild_pointer),
                                   SCENARIO(killed),
                                   SCENARIO(forks),
+                                  SCENARIO(waits_for_all_children),
+                                  SCENARIO(ignores_children),
+                                  SCENARIO(reaps_in_a_handler),
+                                  SCENARIO(adopts_orphans),
                                   SCENARIO(exits_with_work_queued),
                                   SCENARIO(closes_with_work_queued),
                                   SCENARIO(crashes),

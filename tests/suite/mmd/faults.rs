@@ -49,6 +49,31 @@ fn a_forked_child_has_boards_of_its_own() {
     play(&[], "forks").0.success().says("a forked child cannot use");
 }
 
+/// Runs a scenario with no `aoclsim run` around it, which would adopt the board process.
+fn play_alone(scenario: &str) -> Outcome {
+    let scratch = Scratch::new();
+    run(scratch.command("env").args(HOST.words(&scratch, scenario)))
+}
+
+#[test]
+fn a_host_that_waits_for_all_its_children_never_meets_the_board_process() {
+    play(&[], "waits_for_all_children").0.success();
+    play_alone("waits_for_all_children").success();
+}
+
+#[test]
+fn the_end_of_the_board_process_is_explained_whatever_the_host_does_with_its_children() {
+    for scenario in ["ignores_children", "reaps_in_a_handler"] {
+        play(&[], scenario).0.exits(1).says("the host succeeded");
+        play_alone(scenario).success();
+    }
+}
+
+#[test]
+fn a_host_leaves_no_process_for_another_to_reap() {
+    play_alone("adopts_orphans").success();
+}
+
 #[test]
 fn a_host_may_exit_with_work_queued() {
     let (outcome, launches) = play(&[], "exits_with_work_queued");

@@ -3,6 +3,7 @@
 mod abi;
 mod faults;
 mod intel;
+mod limits;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,16 +37,22 @@ impl Scenarios {
         Self { source, files: OnceLock::new() }
     }
 
-    /// `aoclsim run FLAGS -- HOST SCENARIO IMAGE`.
-    fn command(&self, scratch: &Scratch, flags: &[&str], scenario: &str) -> Command {
+    /// `HOST SCENARIO IMAGE`.
+    fn words<'a>(&self, scratch: &Scratch, scenario: &'a str) -> [&'a str; 3] {
         let [host, image] = self.files.get_or_init(|| {
             let paths = [build_mmd_host(scratch, self.source), compile(scratch, "tests/suite/mmd/board.cl")];
             paths.map(|path| std::fs::read(path).unwrap())
         });
         // A file that this process has had open for writing may still be so in another test's fork, and cannot be run.
         run(scratch.command("install").arg(scratch.write("host.bytes", host)).arg("host")).success();
+        scratch.write("image.aocx", image);
+        ["./host", scenario, "image.aocx"]
+    }
+
+    /// `aoclsim run FLAGS -- HOST SCENARIO IMAGE`.
+    fn command(&self, scratch: &Scratch, flags: &[&str], scenario: &str) -> Command {
         let mut command = scratch.aoclsim(["run"]);
-        command.args(flags).args(["--", "./host", scenario]).arg(scratch.write("image.aocx", image));
+        command.args(flags).arg("--").args(self.words(scratch, scenario));
         command
     }
 }

@@ -8,8 +8,8 @@ use aoclsim_protocol::native::ARENA_ALIGNMENT;
 use corosensei::stack::{Stack, StackPointer};
 
 use super::{Halt, Job};
-
-pub(crate) const PAGE: usize = 4096;
+use crate::limits;
+use crate::memory::PAGE;
 
 /// Usable bytes on each side of an arena. On an FPGA an index that is slightly out of range reads garbage and does no
 /// harm, and kernels rely on that at the edges of their tiles.
@@ -18,7 +18,9 @@ const SLACK: usize = 64 << 10;
 /// Private arrays live in their arena, so the stack holds only spills and the frames of services.
 const STACK_BYTES: usize = 8 << 20;
 
-const SMALLEST_GUARD: usize = 1 << 20;
+/// Under `ulimit -v`, where hundreds of workspaces must leave room for the buffers.
+const RATIONED_STACK_BYTES: usize = 2 << 20;
+const RATIONED_GUARD: usize = 1 << 20;
 
 /// Zeroed, lazily committed memory between two inaccessible guards.
 pub(crate) struct Mapping {
@@ -28,26 +30,20 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    /// Guards shrink if the address space is limited.
-    pub fn new(len: usize, mut guard: usize) -> io::Result<Self> {
+    pub fn new(len: usize, guard: usize) -> io::Result<Self> {
         let len = len.next_multiple_of(PAGE);
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        loop {
-            // SAFETY: a new anonymous mapping disturbs nothing.
-            let base = unsafe { libc::mmap(std::ptr::null_mut(), len + 2 * guard, libc::PROT_NONE, flags, -1, 0) };
-            if base != libc::MAP_FAILED {
-                let mapping = Self { start: base as usize + guard, len, guard };
-                // SAFETY: advice changes no contents. A huge page for each of hundreds of stacks would be a waste.
-                unsafe { libc::madvise(mapping.start as _, len, libc::MADV_NOHUGEPAGE) };
-                // SAFETY: the range lies within the new mapping.
-                let status = unsafe { libc::mprotect(mapping.start as _, len, libc::PROT_READ | libc::PROT_WRITE) };
-                return if status == 0 { Ok(mapping) } else { Err(io::Error::last_os_error()) };
-            }
-            if guard <= SMALLEST_GUARD {
-                return Err(io::Error::last_os_error());
-            }
-            guard = SMALLEST_GUARD;
+        // SAFETY: a new anonymous mapping disturbs nothing.
+        let base = unsafe { libc::mmap(std::ptr::null_mut(), len + 2 * guard, libc::PROT_NONE, flags, -1, 0) };
+        if base == libc::MAP_FAILED {
+            return Err(limits::explain_mapping(io::Error::last_os_error(), (len + 2 * guard) as u64));
         }
+        let mapping = Self { start: base as usize + guard, len, guard };
+        // SAFETY: advice changes no contents. A huge page for each of hundreds of stacks would be a waste.
+        unsafe { libc::madvise(mapping.start as _, len, libc::MADV_NOHUGEPAGE) };
+        // SAFETY: the range lies within the new mapping.
+        let status = unsafe { libc::mprotect(mapping.start as _, len, libc::PROT_READ | libc::PROT_WRITE) };
+        if status == 0 { Ok(mapping) } else { Err(io::Error::last_os_error()) }
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -110,13 +106,18 @@ impl Workspace {
 
     /// Makes the workspace if there is none yet, and room in it for one of the job's work-groups.
     pub fn prepare<'a>(slot: &'a mut Option<Self>, guard: usize, job: &Job) -> Result<&'a Self, Halt> {
-        let map = |bytes| Mapping::new(bytes, guard).map_err(Halt::NoMemory);
+        let is_rationed = || limits::address_space().is_some();
+        let map = |bytes| {
+            let guarded = (!is_rationed()).then(|| Mapping::new(bytes, guard).ok()).flatten();
+            guarded.map_or_else(|| Mapping::new(bytes, RATIONED_GUARD), Ok).map_err(Halt::NoMemory)
+        };
         let this = match slot {
             Some(this) => this,
             None => {
                 static MADE: AtomicUsize = AtomicUsize::new(0);
                 let stagger = MADE.fetch_add(5, Ordering::Relaxed) * ARENA_ALIGNMENT % PAGE;
-                slot.insert(Self { stack: map(STACK_BYTES)?, local: None, private: None, stagger })
+                let stack = map(if is_rationed() { RATIONED_STACK_BYTES } else { STACK_BYTES })?;
+                slot.insert(Self { stack, local: None, private: None, stagger })
             }
         };
         for (arena, bytes) in [(&mut this.local, job.local_bytes), (&mut this.private, job.private_bytes)] {

@@ -4,9 +4,11 @@ use std::fmt::Write;
 
 use aoclsim_aocx::design::Site;
 
-use super::arena::{Nearby, PAGE};
+use super::arena::Nearby;
 use super::fiber::Trap;
 use super::{AddressSpace, Job, Workspace};
+use crate::limits;
+use crate::memory::{Lazy, PAGE};
 
 /// A failed launch's diagnosis. It holds no host address, so it is the same on every run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -120,6 +122,12 @@ fn explain_trap(trap: &Trap, job: &Job, memory: &AddressSpace, workspace: Option
         }
         (libc::SIGBUS, Some(_)) => {
             return (FaultKind::Memory, format!("touched global memory that the host has no room left to back{at}"));
+        }
+        (_, Some((address, _))) if Lazy::around(address).is_some_and(|view| !view.is_mapped(address)) => {
+            let buffers = job.pointer_args().filter_map(|(_, device)| memory.extent(device));
+            let bytes = buffers.filter(|extent| extent.is_buffer).map(|extent| extent.len).sum();
+            let cause = limits::explain_mapping(std::io::ErrorKind::OutOfMemory.into(), bytes);
+            return (FaultKind::Memory, format!("touched more global memory than can be mapped{at}: {cause}"));
         }
         (_, None) => format!("used a wild pointer{at}"),
         (_, Some((address, writes))) => {

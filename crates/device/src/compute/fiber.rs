@@ -9,12 +9,16 @@ use corosensei::{Coroutine, CoroutineResult};
 
 use super::Workspace;
 use super::arena::StackBounds;
+use crate::memory::Lazy;
 
 const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
 
 /// The x86-64 exception number of a page fault, and the bit of its error code that marks a write.
 const PAGE_FAULT: i64 = 14;
 const WRITE_ACCESS: i64 = 2;
+
+/// The code of a SIGSEGV at an address where nothing is mapped.
+const SEGV_MAPERR: c_int = 1;
 
 pub(crate) type Yielder = corosensei::Yielder<(), ()>;
 
@@ -79,7 +83,7 @@ impl Drop for Fiber {
 
 static PREVIOUS_HANDLERS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
-/// From now on a signal raised on a fiber ends that fiber, not the process.
+/// From now on a signal raised on a fiber ends that fiber, not the process, and lazy views are mapped on touch.
 ///
 /// Stack overflows are caught on the alternate stack that Rust's runtime gives each of its threads.
 pub(crate) fn catch_signals() {
@@ -103,6 +107,13 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
     let register = |name: c_int| registers[name as usize];
     let stack_pointer = register(libc::REG_RSP) as usize;
     let sent = info.si_code <= 0;
+    if (signal, info.si_code) == (libc::SIGSEGV, SEGV_MAPERR) {
+        // SAFETY: a page fault sets the address.
+        let address = unsafe { info.si_addr() } as usize;
+        if Lazy::around(address).is_some_and(|view| view.map(address..address + 1).is_ok()) {
+            return;
+        }
+    }
     let Some(fiber) = RUNNING.get().filter(|fiber| !sent && fiber.stack_ptr_in_bounds(stack_pointer)) else {
         return pass_on(signal, sent);
     };

@@ -3,13 +3,16 @@
 use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::ptr::NonNull;
 
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use aoclsim_aocx::design::Site;
 use aoclsim_protocol::native::{Entry, entry_symbol};
 use object::{Object, ObjectSection};
+
+use crate::limits;
+use crate::memory::anonymous_file;
 
 pub(crate) struct Library {
     handle: NonNull<c_void>,
@@ -25,13 +28,8 @@ unsafe impl Sync for Library {}
 
 impl Library {
     pub fn open(object: Vec<u8>) -> io::Result<Self> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"aoclsim-kernels".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let mut file = unsafe { File::from_raw_fd(descriptor) };
+        limits::check_file_size(object.len() as u64)?;
+        let mut file = anonymous_file(c"aoclsim-kernels")?;
         file.write_all(&object)?;
         // SAFETY: an image's code is trusted like a program.
         let handle = unsafe { libc::dlopen(loader_path(&file).as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::arena::PAGE;
 use crate::check::Written;
+use crate::memory::{Lazy, PAGE};
 
 /// Stands for a device address that nothing is mapped at. No address near it is canonical, so any use faults.
 const UNMAPPED: usize = 1 << 62;
@@ -19,6 +20,7 @@ struct Window {
     /// Pages that hold no buffer are read-only.
     protected: bool,
     written: Option<Written>,
+    lazy: Option<Arc<Lazy>>,
 }
 
 impl Window {
@@ -34,8 +36,12 @@ impl Window {
     fn set_writable(&self, offsets: Range<u64>, writable: bool) -> bool {
         let protection = if writable { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_READ };
         let (start, len) = (self.host + offsets.start as usize, offsets.end.saturating_sub(offsets.start) as usize);
-        // SAFETY: the pages are the window's, which only kernels write through.
-        len == 0 || unsafe { libc::mprotect(start as _, len, protection) } == 0
+        match &self.lazy {
+            _ if len == 0 => true,
+            Some(view) => view.protect(start..start + len, protection),
+            // SAFETY: the pages are the window's, which only kernels write through.
+            None => unsafe { libc::mprotect(start as _, len, protection) == 0 },
+        }
     }
 }
 
@@ -96,8 +102,8 @@ impl AddressSpace {
     /// With [`Options::isolated`](super::Options::isolated) they are whole pages, and any that hold no declared buffer
     /// may be made read-only.
     pub unsafe fn map(&mut self, device: u64, host: *mut u8, len: u64) {
-        let mut window =
-            Window { device, host: host as usize, len, has_extents: false, protected: false, written: None };
+        let (host, lazy) = (host as usize, Lazy::around(host as usize));
+        let mut window = Window { device, host, len, has_extents: false, protected: false, written: None, lazy };
         if self.tracks_writes && !window.is_shared() {
             let tracked = Written::new(len);
             window.written = tracked.inspect_err(|error| tracing::error!("--check cannot track writes: {error}")).ok();
@@ -201,8 +207,12 @@ impl AddressSpace {
     pub(crate) fn read(&self, device: u64, bytes: &mut [u8]) -> bool {
         let found = self.window(device).filter(|(window, offset)| bytes.len() as u64 <= window.len - offset);
         let Some((window, offset)) = found else { return false };
-        // SAFETY: the range lies within the window, which is mapped.
-        unsafe { std::ptr::copy((window.host + offset as usize) as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+        let start = window.host + offset as usize;
+        if window.lazy.as_ref().is_some_and(|view| view.map(start..start + bytes.len()).is_err()) {
+            return false;
+        }
+        // SAFETY: the range lies within the window, and is mapped.
+        unsafe { std::ptr::copy(start as *const u8, bytes.as_mut_ptr(), bytes.len()) };
         true
     }
 

@@ -211,8 +211,7 @@ impl Device {
         let Stage::Executed(execution) = std::mem::replace(&mut launch.stage, Stage::Unstarted) else { return };
         let course =
             course.unwrap_or_else(|| Course::steady(execution.demand.clone(), launch.run_ns, self.timeline.now()));
-        let chunks = match buffer.filter(|&(address, bytes)| self.ddr.for_board.range(address, bytes.into()).is_some())
-        {
+        let chunks = match buffer.filter(|&(address, bytes)| self.ddr.for_board.range(address, bytes.into()).is_ok()) {
             Some((_, bytes)) if bytes > 0 => execution.printed.chunks(bytes as usize).map(<[u8]>::to_vec).collect(),
             _ => {
                 if !execution.printed.is_empty() {
@@ -235,7 +234,7 @@ impl Device {
         let (chunk, more) = (chunks.pop_front().unwrap_or_default(), !chunks.is_empty());
         let printf_bytes = chunk.len() as u32;
         if let Some((address, _)) = slot.printf_buffer(&slot.queue[0].start).filter(|_| printf_bytes > 0)
-            && let Some(buffer) = self.ddr.for_board.range(address, printf_bytes.into())
+            && let Ok(buffer) = self.ddr.for_board.range(address, printf_bytes.into())
         {
             // SAFETY: the range is mapped, and the chunk is not part of it.
             unsafe { buffer.as_ptr().copy_from_nonoverlapping(chunk.as_ptr(), chunk.len()) };

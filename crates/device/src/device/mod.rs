@@ -23,7 +23,7 @@ use self::launches::Slot;
 use self::recorder::Recorder;
 use crate::compute::{self, Engine, Fault, LoadError, Program, Progress, Stopper, Target};
 use crate::timeline::Timeline;
-use crate::{Event, Goal, HUGE_PAGE, InterruptFault, Mapping, SharedMemory, Stop};
+use crate::{Event, Goal, HUGE_PAGE, InterruptFault, Mapping, Place, Region, SharedMemory, Stop};
 
 /// How long to rest before looking again at a FIFO whose peer has nothing for us.
 const PEER_PAUSE: Duration = Duration::from_millis(1);
@@ -40,8 +40,10 @@ pub struct Ddr {
 }
 
 impl Ddr {
-    pub fn map(memory: &SharedMemory, offset: u64, bytes: u64) -> io::Result<Self> {
-        Ok(Self { for_kernels: memory.map_guarded(offset, bytes)?, for_board: memory.map(offset, bytes)? })
+    /// Only for an [isolated](compute::Options::isolated) device can memory be mapped when a kernel touches it.
+    pub fn map(memory: &SharedMemory, region: Region, isolated: bool) -> io::Result<Self> {
+        let for_kernels = memory.map(region, Place::Guarded, isolated)?;
+        Ok(Self { for_kernels, for_board: memory.map(region, Place::Anywhere, true)? })
     }
 }
 

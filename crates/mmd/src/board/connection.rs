@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use aoclsim_device::{Event, Finish, Stop};
+use aoclsim_device::{Event, Finish, Mapping, Stop};
 use aoclsim_settings::host_clock;
 use aoclsim_timing::Board;
 use parking_lot::Mutex;
@@ -134,7 +134,7 @@ impl Core {
     fn set_up_device(&self, state: &mut State) -> Result<Arc<dyn Endpoint>> {
         let link = self.rack.connect(self.index)?;
         let design = state.design.clone().map(|design| Request::Load { design, timed: false });
-        for request in std::iter::once(self.configuration(&state.description)).chain(design) {
+        for request in std::iter::once(self.configuration(&state.description, &state.ddr)).chain(design) {
             link.send(state.host_ns, Command::Ask(request));
             link.receive().and_then(|reply| reply.answer).map_err(Error::Unavailable)?;
         }
@@ -150,10 +150,16 @@ impl Core {
         Ok(link)
     }
 
-    pub(super) fn configuration(&self, board: &Board) -> Request {
+    pub(super) fn configuration(&self, board: &Board, ddr: &Mapping) -> Request {
         let settings = &self.rack.settings;
         let (threads, check, cycle_limit) = (settings.threads, settings.check, settings.cycle_limit);
-        Request::Configure(Box::new(Configuration { board: board.to_toml(), threads, check, cycle_limit }))
+        Request::Configure(Box::new(Configuration {
+            board: board.to_toml(),
+            ddr: ddr.region(),
+            threads,
+            check,
+            cycle_limit,
+        }))
     }
 
     /// On hardware, address 0 is both null and the first byte of memory; native code needs it to be one or the other.

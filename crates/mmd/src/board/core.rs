@@ -151,7 +151,7 @@ impl Core {
         let description = rack.board.clone();
         let (rom, text) = blank_rom(&description);
         let state = State {
-            ddr: rack.map_ddr(index, &description)?,
+            ddr: rack.make_ddr(&description)?,
             link: Connection::default(),
             description,
             bus: Bus::new(rom, text),

@@ -283,7 +283,7 @@ impl Simulation for SimBoard {
 
     fn declare_buffer(&self, address: u64, bytes: u64, read_only: bool) -> Result<()> {
         let mut state = self.state()?;
-        transfers::locate(&state.ddr, address, bytes)?;
+        transfers::check_range(&state.ddr, address, bytes)?;
         state.buffers.insert(address, (bytes, read_only));
         state.post(Command::DeclareBuffer { address, bytes, read_only });
         Ok(())

@@ -12,7 +12,7 @@ use aoclsim_timing::Board;
 use aoclsim_toolchain::{Runnable, Toolchain};
 use aoclsim_trace::Source;
 
-use super::core::Core;
+use super::core::{Core, State};
 use crate::link::{Code, Command, Design, Request};
 use crate::{Error, Link, Result};
 
@@ -31,7 +31,9 @@ impl Core {
         self.fail_if_injected()?;
         let _pause = aoclsim_settings::host_clock::pause();
         let image = Image::read(image).map_err(|error| Error::Image(error.to_string()))?;
-        if !self.rack.board_is_chosen {
+        // Another board has other memory. Without declared buffers, anything that was ever written may be wanted.
+        let holds_data = |state: &State| keep_memory && !state.waits_declared && state.transfers_made > 0;
+        if !self.rack.board_is_chosen && !holds_data(&self.state.lock()) {
             // If that is refused, the toolchain says which board the image is for.
             _ = self.select_board(&image.recipe.board);
         }
@@ -51,7 +53,8 @@ impl Core {
             timed,
         )?;
         if !keep_memory {
-            self.rack.clear_ddr(self.index);
+            let ddr = self.state.lock().ddr.clone();
+            ddr.discard(0, ddr.bytes());
         }
         Ok(())
     }
@@ -79,7 +82,7 @@ impl Core {
         let kept = settings.programmed_image(self.index).filter(|path| settings.keep_programmed && path.exists());
         let Some(path) = kept else { return Ok(()) };
         let image =
-            aoclsim_toolchain::read_limited(&path, MAX_IMAGE_BYTES).map_err(|error| Error::Image(error.to_string()));
+            aoclsim_files::read_limited(&path, MAX_IMAGE_BYTES).map_err(|error| Error::Image(error.to_string()));
         image.and_then(|image| self.program(&image, true, false)).map_err(|error| {
             Error::Unavailable(format!("cannot load {}, which `aocl program` left: {error}", path.display()))
         })
@@ -99,8 +102,9 @@ impl Core {
         }
         let board = Board::named(name).ok_or_else(|| refuse("no such board is built in; see `aoclsim boards`"))?;
         drop(state);
-        let ddr = self.rack.map_ddr(self.index, &board)?;
-        let answer = self.ask_then(self.configuration(&board), |state| {
+        let ddr = self.rack.make_ddr(&board)?;
+        let answer = self.ask_then(self.configuration(&board, &ddr), |state| {
+            state.ddr.discard(0, state.ddr.bytes());
             let (rom, text) = blank_rom(&board);
             state.forget_launches();
             state.bus.load(rom, text);

@@ -16,14 +16,20 @@ pub(super) const INJECTED_FAILURE: &str = "injected: the transfer failed";
 /// The most transfers that may be settled on the board without the host having heard of it.
 const MOST_UNHEARD: usize = 256;
 
-/// Where the host sees a range of the board's memory.
-pub(super) fn locate(ddr: &Mapping, address: u64, bytes: u64) -> Result<NonNull<u8>> {
-    ddr.range(address, bytes).ok_or_else(|| {
+pub(super) fn check_range(ddr: &Mapping, address: u64, bytes: u64) -> Result<()> {
+    ddr.contains(address, bytes).then_some(()).ok_or_else(|| {
         Error::Argument(format!(
             "{bytes} bytes at {address:#x} lie outside the board's memory, which ends at {:#x}",
             ddr.bytes()
         ))
     })
+}
+
+/// Where the host sees a range of the board's memory.
+pub(super) fn locate(ddr: &Mapping, address: u64, bytes: u64) -> Result<NonNull<u8>> {
+    check_range(ddr, address, bytes)?;
+    let unmapped = |error| Error::OutOfMemory(format!("cannot map {bytes} bytes of the board's memory: {error}"));
+    ddr.range(address, bytes).map_err(unmapped)
 }
 
 impl Core {

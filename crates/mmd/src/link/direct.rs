@@ -37,6 +37,8 @@ impl Endpoint for DirectLink {
 
 impl Drop for DirectLink {
     fn drop(&mut self) {
-        self.0.get_mut().0.shut_down();
+        let (server, _) = self.0.get_mut();
+        server.shut_down();
+        server.surroundings().finish_trace();
     }
 }

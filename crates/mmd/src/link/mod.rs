@@ -4,13 +4,14 @@
 //! brings all that has happened on the board since the last.
 
 mod direct;
+mod keeper;
 mod process;
 mod ring;
 mod serve;
 mod server;
 
 use aoclsim_device::compute::RustKernel;
-use aoclsim_device::{Event, Goal, InterruptFault, Start, Stop, Transfer};
+use aoclsim_device::{Event, Goal, InterruptFault, Region, Start, Stop, Transfer};
 use aoclsim_protocol::native::Footprint;
 use aoclsim_trace::Source;
 use serde::{Deserialize, Serialize};
@@ -19,23 +20,12 @@ pub(crate) use self::direct::DirectLink;
 pub(crate) use self::process::BoardProcess;
 pub use self::serve::serve;
 
-/// Where things lie in the one sparse file that a host shares with its boards.
-pub(crate) mod layout {
-    /// Host and shared allocations come first.
-    pub const ARENA_BYTES: u64 = 64 << 30;
-    /// The rings of one board.
-    pub const CONTROL_BYTES: u64 = 1 << 20;
-    /// The most memory that a board can have.
-    pub const DDR_BYTES: u64 = 1 << 40;
-
-    /// A restarted board process gets new rings, as threads may still be looking at the old ones.
-    pub fn control(restarts: u64) -> u64 {
-        ARENA_BYTES + restarts % 4096 * CONTROL_BYTES * u64::from(aoclsim_settings::MAX_BOARDS)
-    }
-
-    pub fn ddr(board: u32) -> u64 {
-        (u64::from(board) + 1) * DDR_BYTES
-    }
+/// What the board process is told when it starts, as JSON in its second argument.
+#[derive(Serialize, Deserialize)]
+struct Setup {
+    host: u32,
+    boards: u32,
+    rings: Region,
 }
 
 /// The host's end of one board's link.
@@ -67,9 +57,9 @@ pub(crate) enum Command {
         read_only: bool,
     },
     ForgetBuffer(u64),
-    /// An allocation of the arena that is mapped at `arena`.
+    /// An allocation of the arena.
     Share {
-        arena: u64,
+        arena: ArenaPlace,
         address: u64,
         bytes: u64,
     },
@@ -86,6 +76,13 @@ pub(crate) enum Command {
     },
     CloseChannel(i32),
     Ask(Request),
+}
+
+/// The region that holds host and shared allocations, and its address in every process.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ArenaPlace {
+    pub region: Region,
+    pub address: u64,
 }
 
 /// A command that is answered.
@@ -125,6 +122,7 @@ pub(crate) enum Request {
 pub(crate) struct Configuration {
     /// As TOML.
     pub board: String,
+    pub ddr: Region,
     pub threads: Option<usize>,
     pub check: bool,
     pub cycle_limit: Option<u64>,

@@ -13,7 +13,8 @@ use aoclsim_device::Mapping;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::layout::CONTROL_BYTES;
+/// Holds the two rings of one board.
+pub(super) const PAIR_BYTES: u64 = 1 << 20;
 
 /// A power of two, so that positions may wrap.
 const CAPACITY: u32 = 256 << 10;
@@ -62,7 +63,7 @@ impl Ring {
     /// A board's ring of commands and its ring of replies, in memory that began as zeros.
     pub fn pair(mapping: &Arc<Mapping>, board: u32) -> (Self, Self) {
         let ring =
-            |half: u64| Self { mapping: mapping.clone(), offset: (u64::from(board) * 2 + half) * CONTROL_BYTES / 2 };
+            |half: u64| Self { mapping: mapping.clone(), offset: (u64::from(board) * 2 + half) * PAIR_BYTES / 2 };
         (ring(0), ring(1))
     }
 
@@ -248,7 +249,7 @@ fn recycle(mut frame: Vec<u8>) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use aoclsim_device::SharedMemory;
+    use aoclsim_device::{Place, SharedMemory};
 
     use super::*;
 
@@ -263,7 +264,7 @@ mod tests {
     }
 
     fn ends() -> (Sender, Receiver) {
-        let mapping = SharedMemory::create(CONTROL_BYTES).unwrap().map(0, CONTROL_BYTES).unwrap();
+        let mapping = SharedMemory::create().unwrap().allot(PAIR_BYTES, Place::Anywhere, false).unwrap();
         let (ring, _) = Ring::pair(&Arc::new(mapping), 0);
         (Sender::new(ring.clone()), Receiver::new(ring))
     }

@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use aoclsim_device::SharedMemory;
 use aoclsim_device::compute::Stopper;
-use aoclsim_settings::{MAX_BOARDS, RELEASE};
+use aoclsim_device::{Place, SharedMemory, limits};
+use aoclsim_settings::RELEASE;
 use aoclsim_trace::Writer;
 use parking_lot::Mutex;
 
 use super::ring::{Peer, Receiver, Ring, Sender};
 use super::server::{Server, Surroundings};
-use super::{Command, Request, layout};
+use super::{Command, Request, Setup};
 
 /// How long kernels may run on once the host has lost interest, and how long Ctrl-C keeps failing launches.
 const GRACE: Duration = Duration::from_millis(200);
@@ -63,21 +63,26 @@ impl Watched {
 fn run() -> Result<(), String> {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let usage = || "aoclsim-board is started by aoclsim's libraries; try `aoclsim run -- HOST`".to_owned();
-    let [release, boards, control, tracing @ ..] = arguments.as_slice() else { return Err(usage()) };
-    let number = |text: &OsString| text.to_str().and_then(|text| text.parse::<u64>().ok()).ok_or_else(usage);
-    let (boards, control) = (number(boards)?.min(MAX_BOARDS.into()), number(control)?);
+    let [release, setup, tracing @ ..] = arguments.as_slice() else { return Err(usage()) };
+    let failed = |error: io::Error| format!("the board process cannot start: {error}");
+    close_inherited_files();
+    let interrupts = catch_ctrl_c();
+    leave_witness().map_err(failed)?;
     if release != RELEASE {
         return Err(format!(
             "aoclsim-board is release {RELEASE}, but the library is {}; reinstall aoclsim",
             release.display()
         ));
     }
-
-    close_inherited_files();
-    let interrupts = catch_ctrl_c();
-    let failed = |error: io::Error| format!("the board process cannot start: {error}");
+    let Setup { host, boards, rings } = serde_json::from_slice(setup.as_encoded_bytes()).map_err(|_| usage())?;
+    let host = watch_process(host);
+    if limits::address_space().is_some() {
+        // Each further heap would take 64 MiB of it.
+        // SAFETY: the call takes no pointers.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
     let memory = Arc::new(take_shared_memory().map_err(failed)?);
-    let control = Arc::new(memory.map(control, boards * layout::CONTROL_BYTES).map_err(failed)?);
+    let rings = Arc::new(memory.map(rings, Place::Anywhere, false).map_err(failed)?);
     let trace = match tracing {
         [] => Ok(None),
         [_] => Ok(Some(Writer::in_memory())),
@@ -88,8 +93,8 @@ fn run() -> Result<(), String> {
 
     let (running, all_ended) = crossbeam_channel::bounded::<()>(0);
     let mut watched = Vec::new();
-    for index in 0..boards as u32 {
-        let (commands, replies) = Ring::pair(&control, index);
+    for index in 0..boards {
+        let (commands, replies) = Ring::pair(&rings, index);
         let board = Arc::new(Watched {
             commands,
             stopper: OnceLock::new(),
@@ -111,18 +116,14 @@ fn run() -> Result<(), String> {
     }
     drop(running);
 
-    watch(&watched, interrupts).map_err(failed)?;
+    watch(&watched, interrupts, host).map_err(failed)?;
     surroundings.host_gone.store(true, Ordering::SeqCst);
     watched.iter().for_each(|board| board.commands.wake());
     if all_ended.recv_timeout(GRACE).is_err_and(|error| error.is_timeout()) {
         watched.iter().for_each(|board| board.update(true));
         _ = all_ended.recv_timeout(LAST_CALL);
     }
-    if let Ok(Some(trace)) = &surroundings.trace
-        && let Err(error) = trace.finish()
-    {
-        aoclsim_settings::report_fault(&error.to_string());
-    }
+    surroundings.finish_trace();
     Ok(())
 }
 
@@ -174,9 +175,8 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
 }
 
 /// Returns when the host has gone.
-fn watch(boards: &[Arc<Watched>], interrupts: Option<File>) -> io::Result<()> {
+fn watch(boards: &[Arc<Watched>], interrupts: Option<File>, host: Option<OwnedFd>) -> io::Result<()> {
     let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let host = watch_parent();
     let mut review: Option<Instant> = None;
     loop {
         let sources =
@@ -197,6 +197,29 @@ fn watch(boards: &[Arc<Watched>], interrupts: Option<File>) -> io::Result<()> {
             review = Some(Instant::now() + GRACE);
         } else if review.take_if(|at| *at <= Instant::now()).is_some() {
             boards.iter().for_each(|board| board.update(false));
+        }
+    }
+}
+
+/// Goes on in a child, whose end this process awaits and tells the host of. The host is not its parent, so it could not
+/// learn that by itself. Must run before other threads exist.
+fn leave_witness() -> io::Result<()> {
+    // SAFETY: there is one thread, and the status is a valid buffer of its size.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                Ok(())
+            }
+            board => {
+                let mut status = 0;
+                if libc::waitpid(board, &mut status, 0) == board {
+                    libc::write(libc::STDIN_FILENO, (&raw const status).cast(), size_of_val(&status));
+                }
+                libc::_exit(0)
+            }
         }
     }
 }
@@ -240,10 +263,10 @@ fn catch_ctrl_c() -> Option<File> {
 }
 
 /// Readable once the host has ended, even if a child that it forked still holds the socket. Needs Linux 5.3.
-fn watch_parent() -> Option<OwnedFd> {
+fn watch_process(host: u32) -> Option<OwnedFd> {
     // SAFETY: the call takes no pointers, and the new descriptor has no other owner.
     unsafe {
-        let fd = libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0);
+        let fd = libc::syscall(libc::SYS_pidfd_open, host, 0);
         (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as i32))
     }
 }

@@ -1,17 +1,17 @@
 //! The device's end of a link: carries out commands.
 
 use std::collections::VecDeque;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use aoclsim_device::compute::{FaultKind, Options, Program, Stopper};
-use aoclsim_device::{Bitstream, Ddr, Device, Goal, Mapping, SharedMemory, Stop};
+use aoclsim_device::{Bitstream, Ddr, Device, Goal, Mapping, Place, SharedMemory, Stop};
+use aoclsim_settings::NOTICE;
 use aoclsim_timing::Board;
 use aoclsim_trace::Writer;
 
-use super::{Answer, Code, Command, Configuration, Design, Reply, Request, layout};
+use super::{Answer, ArenaPlace, Code, Command, Configuration, Design, Reply, Request};
 
 /// Kernels that are still running after this much host time may be meant to run for ever, beside others yet to come.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
@@ -88,6 +88,10 @@ impl Server {
         self.device = None;
     }
 
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.surroundings
+    }
+
     fn obey(&mut self, command: Command) {
         let Some(device) = &mut self.device else { return };
         match command {
@@ -108,7 +112,7 @@ impl Server {
             Command::DeclareBuffer { address, bytes, read_only } => device.declare_buffer(address, bytes, read_only),
             Command::ForgetBuffer(address) => device.forget_buffer(address),
             Command::Share { arena, address, bytes } => {
-                if self.surroundings.maps_arena_at(arena) {
+                if self.surroundings.maps(arena) {
                     // SAFETY: the arena stays mapped for as long as the surroundings, which outlive the device.
                     unsafe { device.share(address, bytes) };
                 }
@@ -160,9 +164,10 @@ impl Server {
     }
 
     fn configure(&mut self, host_ns: u64, configuration: &Configuration) -> Result<(), String> {
-        let Configuration { board, threads, check, cycle_limit } = configuration;
+        let Configuration { board, ddr, threads, check, cycle_limit } = configuration;
         let board = Board::from_toml(board, "the host's board").map_err(|error| error.to_string())?;
-        let ddr = Ddr::map(&self.surroundings.memory, layout::ddr(self.index), board.memory_bytes())
+        let isolated = self.surroundings.arena.is_some();
+        let ddr = Ddr::map(&self.surroundings.memory, *ddr, isolated)
             .map_err(|error| crate::rack::unmappable(&board, &error))?;
         if let Some(device) = &mut self.device {
             device.change_board(board, ddr);
@@ -171,7 +176,7 @@ impl Server {
         let trace = self.surroundings.trace.clone()?.map(|trace| trace.for_board(self.index));
         let options = Options {
             threads: threads.unwrap_or(0),
-            isolated: self.surroundings.arena.is_some(),
+            isolated,
             check: *check,
             cycle_limit: *cycle_limit,
             ..Options::default()
@@ -189,8 +194,10 @@ impl Server {
                 continue;
             }
             match fault.kind {
-                FaultKind::Stopped if self.host_has_gone() => warn(&format!("the host has exited, so {message}")),
-                FaultKind::Stopped => warn(&message),
+                FaultKind::Stopped if self.host_has_gone() => {
+                    tracing::warn!(target: NOTICE, "the host has exited, so {message}")
+                }
+                FaultKind::Stopped => tracing::warn!(target: NOTICE, "{message}"),
                 _ => {
                     tracing::error!("{message}");
                     aoclsim_settings::report_fault(&message);
@@ -203,9 +210,18 @@ impl Server {
 }
 
 impl Surroundings {
-    fn maps_arena_at(&self, address: u64) -> bool {
+    /// A trace that could not be written whole fails the run.
+    pub fn finish_trace(&self) {
+        if let Ok(Some(trace)) = &self.trace
+            && let Err(error) = trace.finish()
+        {
+            aoclsim_settings::report_fault(&error.to_string());
+        }
+    }
+
+    fn maps(&self, ArenaPlace { region, address }: ArenaPlace) -> bool {
         let map = || {
-            let mapped = self.memory.map_at(0, layout::ARENA_BYTES, address);
+            let mapped = self.memory.map(region, Place::At(address), true);
             mapped.inspect_err(|error| tracing::error!("kernels cannot reach host allocations: {error}")).ok()
         };
         self.arena.as_ref().is_none_or(|arena| arena.get_or_init(map).is_some())
@@ -226,18 +242,10 @@ fn bitstream(design: Design) -> Result<Bitstream, String> {
     Ok(Bitstream { program, autodiscovery, clock_mhz, sources })
 }
 
+/// Work that is cut short is no error, as some designs never end. But it explains missing results, so it is a notice.
 fn warn_of_unfinished(board: u32, launches: usize, cause: &str) {
-    match launches {
-        0 => {}
-        1 => warn(&format!("{cause} with 1 launch unfinished on acl{board}")),
-        _ => warn(&format!("{cause} with {launches} launches unfinished on acl{board}")),
-    }
-}
-
-/// Work that is cut short is no error, as some designs never end. But it explains missing results, so unlike other
-/// warnings it is shown by default.
-fn warn(message: &str) {
-    if tracing::enabled!(tracing::Level::ERROR) {
-        _ = std::io::stderr().write_all(format!("aoclsim: warning: {message}\n").as_bytes());
+    if launches > 0 {
+        let noun = if launches == 1 { "launch" } else { "launches" };
+        tracing::warn!(target: NOTICE, "{cause} with {launches} {noun} unfinished on acl{board}");
     }
 }
