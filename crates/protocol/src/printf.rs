@@ -53,7 +53,7 @@ pub enum Length {
     Short,
     /// `hl`
     Int,
-    /// `l`, or `ll` as many kernels write it
+    /// `l`; or C's `ll`, `z`, `t` or `j`, which many kernels write
     Long,
 }
 
@@ -121,10 +121,9 @@ fn parse_conversion(text: &str, used: u32) -> Result<(Conversion, &str), BadForm
         }
         None => (None, rest),
     };
-    let modifiers =
-        [("hh", Length::Char), ("hl", Length::Int), ("h", Length::Short), ("ll", Length::Long), ("l", Length::Long)];
-    let (length, rest) = modifiers
+    let (length, rest) = [("hh", Length::Char), ("hl", Length::Int), ("h", Length::Short)]
         .into_iter()
+        .chain(["ll", "l", "z", "t", "j"].map(|modifier| (modifier, Length::Long)))
         .find_map(|(modifier, length)| Some((length, rest.strip_prefix(modifier)?)))
         .unwrap_or((Length::None, rest));
     let mut chars = rest.chars();
@@ -220,6 +219,7 @@ mod tests {
         assert_eq!(layout("%d %f %s"), (vec![(4, 1, 4), (8, 1, 8), (16, 1, 4)], 32));
         assert_eq!(layout("%v3hhd%hd%hhu%v8hlf"), (vec![(4, 3, 1), (8, 1, 2), (12, 1, 4), (16, 8, 4)], 64));
         assert_eq!(layout("%v2hf %lx %p"), (vec![(4, 2, 2), (8, 1, 8), (16, 1, 8)], 32));
+        assert_eq!(layout("%zu %td %jx"), layout("%lu %ld %llx"));
     }
 
     #[test]
