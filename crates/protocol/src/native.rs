@@ -3,13 +3,11 @@
 //! A design's native code is one shared object. It exports an [`Entry`] for each kernel, and imports nothing but
 //! the C library's memory and maths routines.
 
-use std::ffi::c_void;
-
 use serde::{Deserialize, Serialize};
 
 use crate::services::Services;
 
-/// Changes whenever [`Context`] or [`Services`] does. Code with another version is rebuilt from its source.
+/// Changes whenever older code could not run with [`Context`] or [`Services`]. Such code is rebuilt from its source.
 pub const ABI_VERSION: u32 = 1;
 
 /// Fractional bits of [`Context::clock`] and [`Context::paces`].
@@ -56,8 +54,6 @@ pub struct Context {
     pub compute_unit: u32,
     /// What `get_compute_id()` returns.
     pub compute_id: [u32; 3],
-    /// For the services; the kernel never touches it.
-    pub owner: *mut c_void,
 }
 
 /// The memory that a kernel's native code needs.

@@ -57,7 +57,6 @@ impl Activation {
             work_dim: job.range.work_dim,
             compute_unit: 0,
             compute_id: [0; 3],
-            owner: null_mut(),
         };
         Self {
             context,

@@ -109,7 +109,7 @@ fn panics_bad_ranges_limits_and_stops_are_faults() {
 
 #[test]
 fn only_pages_that_hold_a_buffer_are_writable() {
-    const PAGE: u64 = arena::PAGE as u64;
+    const PAGE: u64 = crate::memory::PAGE as u64;
     let mapping = Mapping::new(8 * PAGE as usize, 0).unwrap();
     let mut memory = AddressSpace::new(true, false);
     // SAFETY: the mapping is whole pages, and outlives the address space.

@@ -1,5 +1,6 @@
 //! Loads compiled kernels into the test's own process.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use aoclsim_aocx::design::Design;
@@ -79,9 +80,9 @@ impl Program {
 
     /// Runs a row of groups of a kernel that takes an output, an input and a number.
     pub fn run(&self, kernel: &str, groups: u32, [x, y]: [u32; 2], n: u32) -> Run {
-        unsafe extern "C" fn poll(context: *mut Context, _site: u32) {
-            // SAFETY: `owner` is the run's count of polls.
-            unsafe { *(*context).owner.cast::<u32>() += 1 };
+        thread_local!(static POLLS: Cell<u32> = const { Cell::new(0) });
+        extern "C" fn poll(_: *mut Context, _site: u32) {
+            POLLS.set(POLLS.get() + 1);
         }
         let index = self.index(kernel);
         let symbol: &CStr = &c_string(&entry_symbol(kernel));
@@ -117,12 +118,12 @@ impl Program {
                 work_dim: 2,
                 compute_unit: 0,
                 compute_id: [0; 3],
-                owner: (&raw mut run.polls).cast(),
             };
             // SAFETY: the context is complete, and the tests' kernels stay within their buffers.
             unsafe { entry(&mut context) };
             run.counts.push(counts);
         }
+        run.polls = POLLS.take();
         assert!([local, private].iter().all(|arena| arena[arena.len() - 1].0 == [0xa5; 128]));
         run
     }
