@@ -2,6 +2,7 @@
 //!
 //! This is the only crate that links LLVM, and it always runs as its own process: see [`main`].
 
+mod advice;
 mod analysis;
 mod backend;
 mod builtins;
@@ -49,6 +50,7 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
         return Ok(Output { includes, compiled: None });
     }
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
+    advice::give(&design, request, log);
     analysis::run(&module, &mut design, &analysis::Target::of(request), log);
     spins::instrument(&module, &mut design);
     if has_flag(request, "-cl-denorms-are-zero") {

@@ -26,7 +26,7 @@ impl Error {
     }
 
     pub fn at_site(site: &Site, message: impl Display) -> Error {
-        Error(entry(&SourcePosition { file: site.file.clone(), line: site.line, column: 0 }, "error", message))
+        Error(entry(&site.into(), "error", message))
     }
 
     /// A failure that no program should be able to cause.
@@ -63,6 +63,12 @@ impl Log {
 
     pub fn into_text(self) -> String {
         self.text
+    }
+}
+
+impl From<&Site> for SourcePosition {
+    fn from(site: &Site) -> SourcePosition {
+        SourcePosition { file: site.file.clone(), line: site.line, column: 0 }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finished builds, a file each: a line of JSON, then the bitstream.
+//! Finished builds, a file each: a checksum, a line of JSON, then the bitstream.
 //!
 //! The key covers the request. What clang then found on disk is known only after the build, so it is stored in the
 //! entry and compared on every hit. Entries appear by renaming and carry a checksum, so no lock is needed, and a
@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use aoclsim_aocx::{Image, MAX_IMAGE_BYTES, Unit};
+use aoclsim_files::{read_limited, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use crate::{Built, Input, cpu, read_limited, write_atomically};
+use crate::{Built, Input, cpu};
 
 /// Past this size, the entries unused for longest go.
 const MAX_BYTES: u64 = 1 << 30;
@@ -47,7 +48,12 @@ impl Entry {
 
     pub fn load(&self, inputs: &[Input]) -> Option<Built> {
         let bytes = read_limited(&self.path(), MAX_IMAGE_BYTES).ok()?;
+        let (checksum, bytes) = bytes.split_first_chunk()?;
         let (header, bitstream) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
+        // The bitstream has a checksum of its own.
+        if blake3::hash(header) != *checksum {
+            return None;
+        }
         let Header { log, absent } = serde_json::from_slice(header).ok()?;
         let image = Image::read(bitstream).ok()?;
         let unchanged = |(unit, input): (&Unit, &Input)| {
@@ -68,9 +74,9 @@ impl Entry {
         }
         let rivals = built.image.recipe.units.iter().zip(inputs).flat_map(|(unit, input)| rivals(unit, input));
         let header = Header { log: built.log.clone(), absent: rivals.filter(|path| !path.exists()).collect() };
-        let mut bytes = serde_json::to_vec(&header).expect("the paths came from strings");
-        bytes.push(b'\n');
-        bytes.extend(built.image.to_fpga_bin());
+        let header = serde_json::to_string(&header).expect("the paths came from strings") + "\n";
+        let checksum = blake3::hash(header.as_bytes());
+        let bytes = [checksum.as_bytes(), header.as_bytes(), &built.image.to_fpga_bin()].concat();
         if let Err(error) = write_atomically(&self.path(), &bytes) {
             tracing::warn!("cannot cache this build in {}: {error}", self.dir.display());
         }
@@ -83,7 +89,7 @@ impl Entry {
 /// Every path that clang may have tried before it found one of the unit's includes.
 fn rivals(unit: &Unit, input: &Input) -> BTreeSet<PathBuf> {
     let includers = std::iter::once(&unit.source).chain(&unit.includes).filter_map(|f| Path::new(&f.path).parent());
-    let dirs: BTreeSet<&Path> = includers.chain(input.options.include_dirs().map(Path::new)).collect();
+    let dirs: BTreeSet<&Path> = includers.chain(input.options.include_dirs().chain(["."]).map(Path::new)).collect();
     let names = unit.includes.iter().filter(|file| input.overlaid(&file.path).is_none());
     let names = names.flat_map(|file| dirs.iter().filter_map(|dir| Path::new(&file.path).strip_prefix(dir).ok()));
     let names: BTreeSet<&Path> = names.collect();

@@ -4,9 +4,9 @@
 
 mod adapt;
 mod cache;
+pub mod child;
 mod cpu;
 mod error;
-mod files;
 mod options;
 mod process;
 mod request;
@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 
 pub use adapt::Runnable;
 use aoclsim_aocx::{Build, File, Image, MAX_IMAGE_BYTES, NativeObject, Recipe, Stage, Unit};
+pub use aoclsim_files::read_limited;
 use aoclsim_protocol::native::ABI_VERSION;
 use aoclsim_settings::{Component, RELEASE, Settings};
 use aoclsim_timing::Board;
 pub use error::Error;
-pub use files::{read_limited, write_atomically};
 pub use options::{OptionError, Options};
 pub use process::serve;
 pub use request::{Code, Compiled, Goal, Input, Output, Request, Response};

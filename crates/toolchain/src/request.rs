@@ -1,6 +1,5 @@
 //! What the compiler process is asked, and what it answers. Both ends always come from the same release.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +8,6 @@ use aoclsim_aocx::{File, LibraryFunction, text_or_bytes};
 use aoclsim_protocol::native::Footprint;
 use aoclsim_timing::Board;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::Options;
 
@@ -77,25 +75,11 @@ pub struct Code {
 }
 
 impl Input {
-    /// Copies the source and the files into `dir`, and returns the file to give to clang's `-ivfsoverlay`.
-    /// Clang then finds each of them under its own path, and names it so in messages.
-    pub fn write_overlay(&self, dir: &Path) -> io::Result<PathBuf> {
-        let mut roots = Vec::new();
-        for (index, file) in std::iter::once(&self.source).chain(&self.files).enumerate() {
-            let copy = dir.join(format!("file{index}"));
-            fs::write(&copy, &file.contents)?;
-            roots.push(json!({"type": "file", "name": std::path::absolute(&file.path)?, "external-contents": copy}));
-        }
-        let overlay = dir.join("overlay.yaml");
-        fs::write(&overlay, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
-        Ok(overlay)
-    }
-
     /// What clang saw under `path`: one of this unit's files, or else what is on disk.
     pub fn read(&self, path: &str) -> io::Result<File> {
         match self.overlaid(path) {
             Some(file) => Ok(File::new(path, file.contents.clone())),
-            None => Ok(File::new(path, crate::read_limited(Path::new(path), crate::MAX_SOURCE_BYTES)?)),
+            None => Ok(File::new(path, aoclsim_files::read_limited(Path::new(path), crate::MAX_SOURCE_BYTES)?)),
         }
     }
 

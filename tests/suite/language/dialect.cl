@@ -130,3 +130,45 @@ kernel void pragmas_keep_the_meaning(global int *failed)
         _Pragma("ii 2") _Pragma("unroll LANES") for (int i = 0; i < 4; i++) sums[1] += twice(i);
     CHECK(sums[0] == 0 && sums[1] == 12);
 }
+
+
+kernel void calls_may_mix_their_types(global int *failed)
+{
+    float half_way = 0.5f + ZERO;
+    CHECK(pow(2, 28 + ZERO) == 1 << 28 && sqrt(9 + ZERO) == -sqrtf(3) && pow(half_way, 2.0) == 0.25);
+    CHECK(max(half_way, 0.0) == 0.5 && max(get_global_id(0), 7) == 7 && max((int2)(1, 9), 4).y == 9);
+}
+
+kernel void local_variables_of_inner_blocks(global int *failed)
+{
+    switch (1 + ZERO) {
+    case 0:;
+        local int kept[2];
+    case 1:
+        kept[ZERO] = 5;
+        {
+            int kept = 7;
+            CHECK(kept == 7);
+        }
+        for (int kept = 0; kept < 2; kept++)
+            CHECK(kept < 2);
+        {
+            local short kept[3];
+            kept[0] = 9;
+            CHECK(sizeof kept == 6);
+        }
+        struct { int kept; } holder = {kept[0]};
+        CHECK(holder.kept == 5 && sizeof kept == 8);
+    }
+}
+
+#include <limits.h>
+constant int first_row[] = {1, 2}, second_row[] = {3, INT_MAX};
+constant int *constant rows[] = {first_row, second_row};
+constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
+
+kernel void program_scope_tables_and_samplers(global int *failed)
+{
+    sampler_t copy = nearest;
+    CHECK(rows[1 + ZERO][1] == 0x7fffffff);
+}

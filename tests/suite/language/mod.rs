@@ -22,7 +22,7 @@ fn built_in_functions() {
 
 #[test]
 fn the_fpga_dialect() {
-    checks("dialect", "", 9);
+    checks("dialect", "", 12);
 }
 
 #[test]

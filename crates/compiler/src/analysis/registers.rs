@@ -44,14 +44,7 @@ impl Registers {
 
 /// The bytes of the smallest scalar in a type.
 fn smallest(module: &Module, ty: Type) -> u64 {
-    if ty.is_array() || ty.is_vector() {
-        return smallest(module, ty.element());
-    }
-    let fields = ty.is_struct().then(|| crate::ir::llvm!(core::LLVMCountStructElementTypes(ty.0)));
-    match fields {
-        Some(fields) => (0..fields).map(|field| smallest(module, ty.member(field))).min().unwrap_or(1),
-        None => module.size_of(ty).max(1),
-    }
+    ty.scalars().into_iter().map(|scalar| module.size_of(scalar)).min().unwrap_or(1).max(1)
 }
 
 impl Builder<'_> {

@@ -1,19 +1,28 @@
 //! Finding and running clang.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use aoclsim_toolchain::child::{Limits, MemoryFile};
 
 use crate::log::{Error, Result};
 
 /// Debian's place for the clang that matches the LLVM we link.
 const INSTALLED: &str = "/usr/lib/llvm-19/bin/clang";
 
-/// A run's address space and its seconds of CPU time, for sources that take without end and print nothing.
-const RESOURCE_LIMITS: [(libc::__rlimit_resource_t, u64); 3] =
-    [(libc::RLIMIT_AS, 4 << 30), (libc::RLIMIT_CPU, 300), (libc::RLIMIT_CORE, 0)];
+/// What one run of clang may use and print.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub limits: Limits,
+    pub output_mebibytes: usize,
+    /// How long it may wait for a file, as it would for ever on a pipe or a terminal that a source includes.
+    pub idle_seconds: Option<u32>,
+}
+
+/// How often in a second a silent clang is looked at.
+const GLANCES: u32 = 10;
 
 /// The most that is kept of its messages.
 const MAX_MESSAGE_BYTES: u64 = 1 << 20;
@@ -44,12 +53,14 @@ pub struct Clang {
 /// A run of clang, which is killed if it is dropped unfinished.
 pub struct Run {
     child: Child,
-    messages: File,
+    messages: MemoryFile,
+    allowance: Allowance,
 }
 
 pub struct Outcome {
-    /// `None` if clang found errors.
-    pub output: Option<Vec<u8>>,
+    /// False if clang found errors.
+    pub succeeded: bool,
+    pub output: String,
     pub messages: String,
 }
 
@@ -83,52 +94,66 @@ impl Clang {
 }
 
 impl Run {
-    pub fn start(mut command: Command) -> Result<Run> {
-        let confine = || {
-            for (resource, most) in RESOURCE_LIMITS {
-                // SAFETY: the limit outlives the call, which fails harmlessly where a lower limit is in force.
-                unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
-            }
-            // SAFETY: the call takes no pointers.
-            unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-            Ok(())
-        };
-        // SAFETY: the closure makes only system calls, which are safe between fork and exec.
-        unsafe { command.pre_exec(confine) };
-        let mut start = || {
-            let messages = tempfile::tempfile()?;
-            let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(messages.try_clone()?).spawn()?;
-            Ok(Run { child, messages })
-        };
-        start().map_err(failure)
+    pub fn start(mut command: Command, allowance: Allowance) -> Result<Run> {
+        let messages = MemoryFile::new(&[]).map_err(failure)?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(messages.stream().map_err(failure)?);
+        Ok(Run { child: allowance.limits.confine(&mut command).spawn().map_err(failure)?, messages, allowance })
     }
 
-    /// clang reads all its input before it writes anything. It is stopped once it has written `most_bytes`.
-    pub fn finish(mut self, input: &[u8], most_bytes: u64) -> Result<Outcome> {
+    /// clang reads all its input before it writes anything.
+    pub fn finish(mut self, input: &str) -> Result<Outcome> {
         // If clang has already left, its messages say why.
-        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(input));
-        let mut output = Vec::new();
-        if let Some(stdout) = self.child.stdout.take() {
-            stdout.take(most_bytes).read_to_end(&mut output).map_err(failure)?;
-        }
-        if output.len() as u64 == most_bytes {
-            return Err(Error::new(format_args!("the program expands to more than {} MiB", most_bytes >> 20)));
-        }
+        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
+        let output = String::from_utf8_lossy(&self.read_output()?).into_owned();
         let status = self.child.wait().map_err(failure)?;
-        if status.code().is_none_or(|code| code > 1) {
-            return Err(Error::new(format_args!(
-                "clang was stopped ({status}); the source may be nested too deeply, or too large for the memory"
-            )));
+        let messages = self.messages.contents(MAX_MESSAGE_BYTES).map_err(failure)?;
+        let messages = String::from_utf8_lossy(&messages).into_owned();
+        let how = match status.code() {
+            Some(0 | 1) => return Ok(Outcome { succeeded: status.success(), output, messages }),
+            _ if let Some(how) = self.allowance.limits.explain(status, &messages) => how,
+            Some(_) => format!("failed ({status}): {}", messages.trim()),
+            None => format!("crashed ({status}), as it does when expressions, statements or types nest too deeply"),
+        };
+        Err(Error::new(format_args!("clang {how}")))
+    }
+
+    fn read_output(&mut self) -> Result<Vec<u8>> {
+        let mut stdout = self.child.stdout.take().expect("the output is piped");
+        let (mut output, mut chunk) = (Vec::new(), vec![0; 64 << 10]);
+        loop {
+            self.await_output(&stdout)?;
+            match stdout.read(&mut chunk).map_err(failure)? {
+                0 => return Ok(output),
+                length => output.extend_from_slice(&chunk[..length]),
+            }
+            let most = self.allowance.output_mebibytes;
+            if output.len() > most << 20 {
+                return Err(Error::new(format_args!("the program expands to more than {most} MiB")));
+            }
         }
-        let mut messages = Vec::new();
-        self.messages
-            .rewind()
-            .and_then(|()| (&self.messages).take(MAX_MESSAGE_BYTES).read_to_end(&mut messages))
-            .map_err(failure)?;
-        Ok(Outcome {
-            output: status.success().then_some(output),
-            messages: String::from_utf8_lossy(&messages).into_owned(),
-        })
+    }
+
+    /// Counts glances, not the time that passes, so that neither a busy machine nor a suspended job runs out of it.
+    fn await_output(&self, stdout: &ChildStdout) -> Result<()> {
+        let Some(seconds) = self.allowance.idle_seconds else { return Ok(()) };
+        let mut request = libc::pollfd { fd: stdout.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut idle = 0;
+        // SAFETY: the request outlives the call.
+        while unsafe { libc::poll(&mut request, 1, (1000 / GLANCES) as i32) } <= 0 {
+            idle = if self.is_asleep() { idle + 1 } else { 0 };
+            if idle > seconds * GLANCES {
+                return Err(Error::new(format_args!(
+                    "an included file gave nothing for {seconds} s; it may be a pipe or a terminal"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Waiting for a disk or a file server is another state.
+    fn is_asleep(&self) -> bool {
+        std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))
+            .is_ok_and(|text| text.contains("State:\tS"))
     }
 }
 

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use aoclsim_toolchain::Input;
 
+use super::dialect::ambiguous_callee;
 use super::dialect::lexer::spans;
+use super::sources::text_of;
+use crate::ir::SourcePosition;
+use crate::log::Log;
 
 /// Quoted lines are cut to this many bytes around the caret.
 const QUOTE_BYTES: usize = 200;
@@ -44,6 +48,19 @@ pub fn with_original_lines(messages: &str, input: &Input) -> String {
     text
 }
 
+/// Turns the errors about ambiguous calls, which have since been resolved, into notes.
+pub fn note_ambiguous_calls(messages: &str, log: &mut Log) {
+    for Message { file, line, text, .. } in messages.lines().filter_map(Message::parse) {
+        if let Some(name) = ambiguous_callee(text) {
+            let note = format!(
+                "no '{name}' takes these types, so the arguments are converted to a common one; other compilers may \
+                 need a cast"
+            );
+            log.note_once(&SourcePosition { file: file.to_owned(), line: line as u32, column: 0 }, &note);
+        }
+    }
+}
+
 struct Message<'a> {
     file: &'a str,
     line: usize,
@@ -77,7 +94,7 @@ fn is_caret_line(line: &str) -> bool {
 
 fn lines_of(input: &Input, path: &str) -> Vec<String> {
     let contents = input.read(path).map(|file| file.contents).unwrap_or_default();
-    String::from_utf8_lossy(&contents).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
+    text_of(&contents).replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect()
 }
 
 /// Finds in `original` the token that is at `offset` in `rewritten`, or the end of the token that ends there. Equal

@@ -15,6 +15,7 @@ mod kernels;
 mod normalise;
 mod printf;
 mod retarget;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -63,6 +64,7 @@ pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> 
         design.kernels[index].printf_strings = printf::lower(&module, kernel)?;
     }
     normalise::run(&module, "function(dce),globaldce")?;
+    vet::variables(&module, &kernels)?;
     for (kernel, &function) in design.kernels.iter_mut().zip(&kernels) {
         kernel.in_order = kernels::observes_order(function);
         kernel.local_bytes = crate::backend::local_bytes(&module, function);

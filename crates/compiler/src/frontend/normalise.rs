@@ -1,5 +1,7 @@
 //! The passes that bring a linked module into the normal form.
 
+use std::collections::HashMap;
+
 use aoclsim_aocx::LibraryFunction;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
 
@@ -9,15 +11,21 @@ use crate::log::{Error, Result};
 
 /// Gives storage to the `__local` variables that the rewriter took out of helper functions and inner blocks.
 pub fn define_local_variables(module: &Module) {
+    let mut variables = HashMap::new();
     for call in calls_of(module, "__aocl_local") {
-        let number = |index| call.operand(index).as_int().unwrap_or(1);
-        let name = format!("{}.{}", call.block().function().name(), constant_text(call.operand(0)).unwrap_or_default());
-        let (ty, name) = (Type::i8().array(number(1) as u64), c_string(&name));
-        let variable = Value(llvm!(core::LLVMAddGlobalInAddressSpace(module.0, ty.0, name.as_ptr(), space::LOCAL)));
-        llvm!(core::LLVMSetInitializer(variable.0, llvm!(core::LLVMGetUndef(ty.0))));
-        variable.set_alignment(number(2) as u32);
-        let pointer = call.users().into_iter().find_map(Value::address).filter(|pointer| pointer.is_instruction());
-        variable.set_metadata("aocl.memory", pointer.and_then(|pointer| pointer.metadata("aocl.memory")));
+        let (function, number) = (call.block().function(), |index| call.operand(index).as_int().unwrap_or(1));
+        let variable = *variables.entry((function, number(1))).or_insert_with(|| {
+            let name = format!("{}.{}", function.name(), constant_text(call.operand(0)).unwrap_or_default());
+            let (ty, name) = (Type::i8().array(number(2) as u64), c_string(&name));
+            let variable = llvm!(core::LLVMAddGlobalInAddressSpace(module.0, ty.0, name.as_ptr(), space::LOCAL));
+            llvm!(core::LLVMSetInitializer(variable, llvm!(core::LLVMGetUndef(ty.0))));
+            Value(variable).set_alignment(number(3) as u32);
+            Value(variable)
+        });
+        let pointers = call.users().into_iter().filter_map(Value::address).filter(|pointer| pointer.is_instruction());
+        if let Some(attributes) = pointers.filter_map(|pointer| pointer.metadata("aocl.memory")).next() {
+            variable.set_metadata("aocl.memory", Some(attributes));
+        }
         call.replace(variable);
     }
 }
@@ -38,6 +46,9 @@ pub fn inline(module: &Module, kernels: &[Value], library: &[LibraryFunction]) -
     for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
         if global.name().starts_with("llvm.") { global.delete() } else { global.make_internal() }
     }
+
+    // The size of what no kernel calls has not been checked.
+    run(module, "globaldce")?;
 
     // A C model's own calls are inlined first, so that all its instructions can be marked.
     let models = || library.iter().filter_map(|function| Some((module.function(&function.name)?, function)));

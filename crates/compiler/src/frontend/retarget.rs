@@ -8,7 +8,7 @@ use crate::log::{Error, Result};
 pub fn to_host(module: &Module) -> Result<()> {
     let instructions = module.functions().into_iter().flat_map(Value::instructions);
     for address in instructions.filter(|instruction| instruction.is(Opcode::LLVMGetElementPtr)) {
-        if has_wide_integer(address.source_element_type()) {
+        if address.source_element_type().scalars().into_iter().any(|scalar| scalar.bits() > 64) {
             let builder = Builder::before(address);
             let (constant, terms) = module.address_terms(address);
             let scaled = |(index, scale)| builder.mul(builder.resize_signed(index, Type::i64()), Value::i64(scale));
@@ -28,13 +28,5 @@ pub fn to_host(module: &Module) -> Result<()> {
             table.name()
         ))),
         None => Ok(()),
-    }
-}
-
-fn has_wide_integer(ty: Type) -> bool {
-    match ty {
-        _ if ty.is_array() => has_wide_integer(ty.element()),
-        _ if ty.is_struct() => (0..ty.length() as u32).any(|field| has_wide_integer(ty.member(field))),
-        _ => ty.bits() > 64,
     }
 }

@@ -171,9 +171,9 @@ fn a_good_build_says_only_what_it_ignores_and_that_once() {
         struct { int field __attribute__((register)); } s, t __attribute__((autorun));
         s.field = 1;
     }";
-    let expected = "test.cl:2: note: '#pragma unroll' is ignored: no loop follows it
+    let expected = "test.cl:1: note: attribute 'local_mem_size' is accepted, but does not affect the simulation
+test.cl:2: note: '#pragma unroll' is ignored: no loop follows it
 test.cl:4: note: '#pragma HLS' is ignored
-test.cl:1: note: attribute 'local_mem_size' is accepted, but does not affect the simulation
 test.cl:6: note: attribute 'autorun' has no effect here
 test.cl:6: note: attribute 'register' has no effect here
 ";
@@ -218,6 +218,12 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
             "",
             "attribute 'num_compute_units' needs one to three numbers from 1",
         ),
+        ("constant int a[1 << 29] = {1};", "*p = a[*p];", "error: 'a' takes the program's constants past 128 MiB"),
+        ("", "char a[1L << 60]; *p = a[*p]++;", "error: 'a' has 1152921504606846976 bytes, and the limit is 4 GiB"),
+        ("channel int c[1 << 30][1 << 20];", "", "test.cl:1: error: channel 'c' takes the design past 1048576"),
+        ("__attribute__((num_compute_units(256, 257)))", "", "kernel 'k' has more than 65536 compute units"),
+        ("#include <stdio.h>", "", "test.cl:1:10: fatal error: 'stdio.h' file not found"),
+        ("#include __FILE__", "", "error: #include nested too deeply"),
         ("kernel void i(read_only image2d_t image) {}", "", "test.cl:1: error: argument 'image' is an image"),
     ];
     for (before, body, message) in cases {
@@ -233,19 +239,85 @@ fn calls_that_multiply_are_refused_before_they_are_inlined() {
     let (_, log) =
         build(format!("int f0(int x) {{ return x; }}\n{doubling}kernel void k(global int *p) {{ *p = f39(*p); }}"), "");
     assert!(log.contains("instructions once its calls are inlined"), "{log}");
+    for_test(&format!("int f0(int x) {{ return x; }}\n{doubling}kernel void calls_none() {{}}"));
 }
 
 #[test]
-fn sources_mean_the_same_however_they_were_saved() {
-    let clean = "// caf\u{e9}\n#define N \\\n 4\n__attribute__((num_simd_work_items(N)))\nkernel void k() {}\n";
-    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-    let latin1: Vec<u8> = clean.chars().map(|character| character as u8).chain([0]).collect();
-    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let expected = for_test(clean).1;
-    for source in [windows.into_bytes(), latin1, utf16] {
-        let (result, log) = build(source, "");
-        assert_eq!((result.map(|(_, design)| design).as_ref(), log.as_str()), (Some(&expected), ""));
+fn nesting_past_the_limits_is_refused() {
+    let nested = |open: &str, close: &str, depth| open.repeat(depth) + "*p" + &close.repeat(depth);
+    let kernel = |body: String| build(format!("kernel void k(global int *p) {{ {body}; }}"), "");
+    assert!(kernel(nested("(", ")", 200)).0.is_some());
+    assert!(kernel(nested("{", ";}", 2000)).1.contains("nesting level exceeded maximum of 1024"));
+    assert!(kernel(nested("~", "", 100_000)).1.contains("nest too deeply"));
+
+    let chain: String = (0..600).map(|n| format!("void f{}(void) {{ f{n}(); }}\n", n + 1)).collect();
+    let (_, log) = build(format!("void f0(void) {{}}\n{chain}kernel void k() {{ f600(); }}"), "");
+    assert!(log.contains("calls are nested more than 500 deep"), "{log}");
+}
+
+/// The ways in which editors, and hosts that join strings, keep a text.
+fn saved_forms(text: &str) -> Vec<Vec<u8>> {
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    vec![
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        format!("{windows}\x1a").into(),
+        text.replace('\n', "\r").into(),
+        text.trim_end().into(),
+        text.replace("    ", "\u{a0}\u{a0}\u{a0}\u{a0}").into(),
+        text.chars().map(|character| character as u8).chain([0]).collect(),
+        text.replace("\n#", "\n\0\u{feff}#").into(),
+    ]
+}
+
+#[test]
+fn sources_and_headers_mean_the_same_however_they_were_saved() {
+    let text = "// caf\u{e9}\n#define N \\\n 4\n\nkernel void k(global int *p) {\n    #pragma unroll N\n    while (p[*p]--);\n\
+                #ifdef BAD\n*p = missing;\n#endif\n}\n";
+    let folder = tempfile::Builder::new().prefix("it's \"my\" ").tempdir().unwrap();
+    let outcome = |contents: &[u8], is_header: bool, option: &str| {
+        std::fs::write(folder.path().join("k.h"), contents).unwrap();
+        let mut unit = input("k.cl", if is_header { b"#include <k.h>" } else { contents }, "");
+        unit.options = Options::from_words(&[format!("-I{}", folder.path().display()), option.to_owned()]).unwrap();
+        let (result, log) = link(&[unit], &[]);
+        (result.map(|(module, design)| (hints(&module), design)), log)
+    };
+    for (is_header, option) in [(false, "-Werror"), (true, "-Werror"), (true, "-DBAD")] {
+        let expected = outcome(text.as_bytes(), is_header, option);
+        match &expected {
+            (Some((hints, _)), _) => assert_eq!(hints, &["7 llvm.loop.unroll.count[4]"]),
+            (None, log) => assert!(option == "-DBAD" && log.contains("k.h:9:6: error: use of undeclared"), "{log}"),
+        }
+        for form in saved_forms(text) {
+            assert_eq!(outcome(&form, is_header, option), expected, "{}", form.escape_ascii());
+        }
     }
+}
+
+#[test]
+fn pragmas_see_macros_and_the_local_arrays_of_inner_blocks() {
+    let source = "#define N 4
+        kernel void k(global int *p) { if (*p) { local int bins[64];
+            #pragma ivdep array(bins)
+            for (int i = 0; i < *p; i++) bins[p[i]]++;
+            #pragma clang loop unroll_count(N)
+            for (int i = 0; i < *p; i++) p[i] = bins[i];
+            #pragma ivdep safelength(4)
+            for (int i = 0; i < *p; i++) p[i]++;
+        } }";
+    let (result, log) = build(source, "");
+    assert_eq!(log, "test.cl:7: note: '#pragma ivdep' is ignored: 'safelength' is neither 'safelen' nor 'array'\n");
+    let hints = hints(&result.unwrap().0);
+    assert_eq!([&hints[0], &hints[2]], ["4 aocl.loop.ivdep.k.bins[0]", "8"]);
+    assert!(hints[1].contains("llvm.loop.unroll.count[4]"), "{hints:?}");
+}
+
+#[test]
+fn an_ambiguous_call_is_resolved_with_a_note_unless_warnings_are_errors() {
+    let source = "kernel void k(global float *p) { *p = pow(2, 28); }";
+    let (result, log) = build(source, "");
+    assert!(result.is_some() && log.starts_with("test.cl:1: note: no 'pow' takes these types"), "{log}");
+    assert!(build(source, "-Werror").1.contains("error: call to 'pow' is ambiguous"));
 }
 
 #[test]

@@ -1,22 +1,24 @@
 //! One source to one module: clang preprocesses it, the dialect is rewritten, and clang compiles the result.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
-use std::path::Path;
 use std::process::Command;
 
 use aoclsim_aocx::File;
 use aoclsim_timing::Board;
+use aoclsim_toolchain::child::Limits;
 use aoclsim_toolchain::{Input, SDK_VERSION};
 
-use super::clang::{Clang, Run};
+use super::clang::{Allowance, Clang, Run};
+use super::sources::{self, OUR_HEADERS, Overlay};
 use super::{diagnostics, dialect};
 use crate::ir::Module;
 use crate::log::{Error, Log, Result};
 
-/// What each run of clang may print, so that a macro which multiplies without end is refused.
-const MAX_PREPROCESSED_BYTES: u64 = 32 << 20;
-const MAX_IR_BYTES: u64 = 256 << 20;
+/// A table of four million numbers fits these. A macro that multiplies without end does not.
+const PREPROCESSING: Allowance =
+    Allowance { limits: Limits { gibibytes: 2, cpu_seconds: 10 }, output_mebibytes: 32, idle_seconds: Some(3) };
+const COMPILING: Allowance =
+    Allowance { limits: Limits { gibibytes: 4, cpu_seconds: 60 }, output_mebibytes: 256, idle_seconds: None };
 
 /// Warnings that clang would keep to itself if it knew that the code came from a macro, or from the rewriter.
 const SILENCED_WARNINGS: &[&str] = &[
@@ -27,6 +29,7 @@ const SILENCED_WARNINGS: &[&str] = &[
     "macro-redefined",
     "parentheses-equality",
     "tautological-compare",
+    "unicode-whitespace",
     "unused-value",
 ];
 
@@ -42,37 +45,49 @@ pub struct Translation {
 pub fn translate(input: &Input, board: &Board, log: &mut Log) -> Result<Translation> {
     let clang = Clang::find()?;
     // Started now, so that it loads its libraries while the preprocessor works.
-    let compiler = Run::start(compiler(&clang, input))?;
-
-    let mut input = input.clone();
-    input.source.contents = decode(&input.source.contents);
-    let unwritable = |error| Error::new(format_args!("cannot write to {}: {error}", std::env::temp_dir().display()));
-    let scratch = tempfile::tempdir().map_err(unwritable)?;
-    let overlay = input.write_overlay(scratch.path()).map_err(unwritable)?;
-    std::fs::write(scratch.path().join("ihc_apint.h"), integer_header()).map_err(unwritable)?;
-    let outcome = Run::start(preprocessor(&clang, &input, board, &overlay, scratch.path()))?
-        .finish(&[], MAX_PREPROCESSED_BYTES)?;
-    log.append(diagnostics::without_summary(&outcome.messages));
-
-    // Each byte is taken as one character, so text in any encoding passes through unchanged.
-    let preprocessed: String = outcome.output.ok_or(Error::LOGGED)?.into_iter().map(char::from).collect();
-    let includes = included_files(&preprocessed, &input, &[&clang.headers(), scratch.path()])?;
+    let waiting = Run::start(compiler(&clang, input), COMPILING)?;
+    let (preprocessed, includes) = preprocess(&clang, input, board, log)?;
     let rewritten = dialect::rewrite(&preprocessed, log)?;
     crate::dump_text("rewritten.cl", &rewritten);
-    let outcome =
-        compiler.finish(&rewritten.chars().map(|character| character as u8).collect::<Vec<_>>(), MAX_IR_BYTES)?;
-    log.append(diagnostics::with_original_lines(&outcome.messages, &input));
 
-    let ir: String =
-        String::from_utf8_lossy(&outcome.output.ok_or(Error::LOGGED)?).split_inclusive('\n').map(mend).collect();
+    let mut outcome = waiting.finish(&rewritten)?;
+    let conversions = dialect::resolve_ambiguous_calls(&outcome.messages);
+    if !conversions.is_empty() && !is_strict(input) {
+        let lenient = Run::start(compiler(&clang, input), COMPILING)?.finish(&(conversions + &rewritten))?;
+        if lenient.succeeded {
+            diagnostics::note_ambiguous_calls(&outcome.messages, log);
+            outcome = lenient;
+        }
+    }
+    log.append(diagnostics::with_original_lines(&outcome.messages, input));
+    if !outcome.succeeded {
+        return Err(Error::LOGGED);
+    }
+    let ir: String = outcome.output.split_inclusive('\n').map(mend).collect();
     crate::dump_text("clang.ll", &ir);
     Ok(Translation { module: Module::parse(ir.as_bytes()).map_err(Error::internal)?, includes })
 }
 
-fn preprocessor(clang: &Clang, input: &Input, board: &Board, overlay: &Path, our_headers: &Path) -> Command {
+/// Only a run of the preprocessor shows which files are included, so it runs again if one of them needs mending.
+fn preprocess(clang: &Clang, input: &Input, board: &Board, log: &mut Log) -> Result<(String, Vec<File>)> {
+    let mut overlay = Overlay::new(input)?;
+    loop {
+        let description = overlay.description()?;
+        let outcome = Run::start(preprocessor(clang, input, board, &description.share()), PREPROCESSING)?.finish("")?;
+        let includes = sources::included(&outcome.output, &outcome.messages, input, &clang.headers())?;
+        if !overlay.mend(&includes)? {
+            log.append(diagnostics::without_summary(&outcome.messages));
+            return if outcome.succeeded { Ok((outcome.output, includes)) } else { Err(Error::LOGGED) };
+        }
+    }
+}
+
+fn preprocessor(clang: &Clang, input: &Input, board: &Board, overlay: &str) -> Command {
     let mut command = clang.command();
-    command.args(["-E", "-dD", "-finclude-default-header", "-Wno-macro-redefined", "-ivfsoverlay"]).arg(overlay);
-    command.arg("-internal-isystem").arg(our_headers).arg("-internal-isystem").arg(clang.headers());
+    command.args(["-E", "-dD", "-finclude-default-header", "-Wno-macro-redefined", "-ivfsoverlay", overlay]);
+    // The C library's headers mean nothing to a kernel. clang's own have <stdint.h>, <limits.h> and <float.h>.
+    command.args(["-nostdsysteminc", "-ffreestanding", "-internal-isystem", OUR_HEADERS]);
+    command.arg("-internal-isystem").arg(clang.headers());
 
     let version = SDK_VERSION.0 * 10 + SDK_VERSION.1;
     // For SPIR, clang's header would announce every extension that there is.
@@ -103,7 +118,7 @@ fn compiler(clang: &Clang, input: &Input) -> Command {
     command.arg("-fexperimental-max-bitint-width=2048");
     command.args(user_arguments(input).filter(|word| !["-D", "-U", "-I"].iter().any(|flag| word.starts_with(flag))));
     command.args(SILENCED_WARNINGS.iter().map(|warning| format!("-Wno-{warning}")));
-    if user_arguments(input).all(|word| word != "-Werror") {
+    if !is_strict(input) {
         command.args(FORMER_WARNINGS.iter().map(|warning| format!("-Wno-error={warning}")));
     }
     command.args(["-o", "-", "-"]);
@@ -116,55 +131,8 @@ fn user_arguments(input: &Input) -> impl Iterator<Item = &String> {
     input.options.clang_args.iter().filter(move |word| !changes_nothing.contains(&word.as_str()))
 }
 
-/// clang reads UTF-8 and single-byte encodings with any line ending. This adds UTF-16, and drops the terminator that
-/// hosts count into a source's length and the end-of-file mark of DOS.
-fn decode(source: &[u8]) -> Vec<u8> {
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into_bytes()
-    };
-    let mut text = match source {
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        _ => source.to_vec(),
-    };
-    while text.pop_if(|byte| matches!(byte, 0 | 0x1a)).is_some() {}
-    text
-}
-
-/// The vendor's header of integer types of every width up to 64 bits.
-fn integer_header() -> String {
-    let mut header = String::from("#pragma once\ntypedef ap_uint<1> uint1_t;\n");
-    for width in 2..=64 {
-        header += &match width {
-            32 => "typedef int int32_t; typedef uint uint32_t;\n".to_owned(),
-            64 => "typedef long int64_t; typedef ulong uint64_t;\n".to_owned(),
-            _ => format!("typedef ap_int<{width}> int{width}_t; typedef ap_uint<{width}> uint{width}_t;\n"),
-        };
-    }
-    header
-}
-
-/// A line marker with the flag 1 says that a file is being entered.
-fn included_files(preprocessed: &str, input: &Input, not_the_users: &[&Path]) -> Result<Vec<File>> {
-    let entries = preprocessed.lines().filter(|line| line.ends_with("\" 1") || line.ends_with("\" 1 3"));
-    let markers = entries.filter_map(|line| dialect::lexer::line_marker(line.strip_prefix('#')?));
-    let mut seen = HashSet::new();
-    let mut files = Vec::new();
-    for marker in markers.filter(|marker| seen.insert(marker.file)) {
-        let path = String::from_utf8_lossy(&dialect::unquote(marker.file)).into_owned();
-        if matches!(path.as_str(), "<built-in>" | "<command line>")
-            || not_the_users.iter().any(|ours| Path::new(&path).starts_with(ours))
-        {
-            continue;
-        }
-        match input.read(&path) {
-            Ok(file) => files.push(file),
-            // A source that was preprocessed before has markers for files that it no longer needs.
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-            Err(error) => return Err(Error::new(format_args!("cannot read {path}: {error}"))),
-        }
-    }
-    Ok(files)
+fn is_strict(input: &Input) -> bool {
+    user_arguments(input).any(|word| word == "-Werror")
 }
 
 /// Edits a line of clang's IR before LLVM reads it. Events and samplers become integers. For SPIR, clang 19 puts the
@@ -176,6 +144,9 @@ fn mend(line: &str) -> Cow<'_, str> {
         line.replace("(1) @.args", "(2) @.args").replace("i32, ptr addrspace(1) }", "i32, ptr addrspace(2) }").into()
     } else if line.starts_with("  ") && line.contains("(1) @.args") {
         line.replace("(1) @.args", "(2) @.args").into()
+    } else if line.starts_with('@') && line.contains("target(\"spirv.Sampler\")") {
+        // clang leaves a program-scope sampler undefined. With no images, nothing can depend on its value.
+        line.replace(" = external ", " = internal ").replace("target(\"spirv.Sampler\")", "i32 0").into()
     } else if line.contains("target(\"") {
         line.replace("target(\"spirv.Event\")", "i64").replace("target(\"spirv.Sampler\")", "i32").into()
     } else {

@@ -3,11 +3,17 @@
 use std::collections::HashMap;
 
 use crate::builtins;
-use crate::ir::{Module, Opcode, Value, llvm};
+use crate::ir::{Module, Opcode, Value, llvm, space};
 use crate::log::{Error, Result};
 
-/// Instructions in one kernel once every call is inlined, before any is optimised away.
-const MAX_INSTRUCTIONS: u64 = 4_000_000;
+/// Instructions in all kernels once every call is inlined, before any is optimised away.
+const MAX_INSTRUCTIONS: u64 = 1_000_000;
+
+/// Of one private or local variable. The device has its own, lower limits for a launch.
+const MAX_VARIABLE_GIB: u64 = 4;
+
+/// Of all program-scope variables, which are written into the image.
+const MAX_DATA_MIB: u64 = 128;
 
 /// Calls inside one another.
 const MAX_CALL_DEPTH: usize = 500;
@@ -20,12 +26,39 @@ pub fn program(module: &Module, kernels: &[Value]) -> Result<()> {
         return Err(Error::new("assembly, constructors and destructors cannot be built for an FPGA"));
     }
     let mut walk = Walk::default();
+    let mut size = 0u64;
     for &kernel in kernels {
-        if walk.inlined_size(kernel)? > MAX_INSTRUCTIONS {
+        size = size.saturating_add(walk.inlined_size(kernel)?);
+        if size > MAX_INSTRUCTIONS {
             let name = kernel.name();
-            let message =
-                format!("kernel '{name}' has over {MAX_INSTRUCTIONS} instructions once its calls are inlined");
+            let message = format!(
+                "kernel '{name}' takes the program past {MAX_INSTRUCTIONS} instructions once its calls are inlined"
+            );
             return Err(Error::at(kernel, message));
+        }
+    }
+    Ok(())
+}
+
+/// Checks the sizes of the variables that are left in the normal form.
+pub fn variables(module: &Module, kernels: &[Value]) -> Result<()> {
+    let private = kernels.iter().flat_map(|kernel| kernel.instructions()).filter(|at| at.is(Opcode::LLVMAlloca));
+    let mut data = 0u64;
+    for variable in module.globals().into_iter().chain(private) {
+        let ty = if variable.is_instruction() { variable.allocated_type() } else { variable.value_type() };
+        let (name, bytes) = (variable.name(), module.size_of(ty));
+        if variable.is_global_variable() && variable.ty().space() != Some(space::LOCAL) {
+            data = data.saturating_add(bytes);
+        }
+        if data > MAX_DATA_MIB << 20 {
+            return Err(Error::new(format_args!(
+                "'{name}' takes the program's constants past {MAX_DATA_MIB} MiB; pass it to the kernel in a buffer"
+            )));
+        }
+        if bytes > MAX_VARIABLE_GIB << 30 {
+            return Err(Error::new(format_args!(
+                "'{name}' has {bytes} bytes, and the limit is {MAX_VARIABLE_GIB} GiB"
+            )));
         }
     }
     Ok(())
@@ -46,7 +79,7 @@ impl Walk {
         self.callers.push(function);
         let mut size = 0u64;
         for instruction in function.instructions() {
-            size = size.saturating_add(1 + self.visit(instruction)?);
+            size = size.saturating_add(self.visit(instruction)?).saturating_add(1);
         }
         self.callers.pop();
         self.sizes.insert(function, size);

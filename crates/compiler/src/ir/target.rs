@@ -41,7 +41,8 @@ impl Machine {
                 LLVMCodeGenOptLevel::LLVMCodeGenLevelNone
             },
             LLVMRelocMode::LLVMRelocPIC,
-            LLVMCodeModel::LLVMCodeModelDefault,
+            // With the small model, LLVM 19 turns tables of pointers into offsets, and forgets their address space.
+            LLVMCodeModel::LLVMCodeModelMedium,
         ))))
     }
 

@@ -1,5 +1,6 @@
 //! LLVM types.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use llvm_sys::prelude::LLVMTypeRef;
@@ -138,6 +139,20 @@ impl Type {
     /// The type of a struct's field, or of an array's or vector's element.
     pub fn member(self, index: u32) -> Type {
         if self.is_struct() { Type(llvm!(core::LLVMStructGetTypeAtIndex(self.0, index))) } else { self.element() }
+    }
+
+    /// The scalar types that this one is made of. A struct that occurs many times is looked into once.
+    pub fn scalars(self) -> Vec<Type> {
+        let (mut scalars, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);
+        while let Some(ty) = pending.pop() {
+            match ty {
+                _ if !seen.insert(ty) => {}
+                _ if ty.is_array() || ty.is_vector() => pending.push(ty.element()),
+                _ if ty.is_struct() => pending.extend((0..ty.length() as u32).map(|field| ty.member(field))),
+                _ => scalars.push(ty),
+            }
+        }
+        scalars
     }
 
     /// What a function type returns.

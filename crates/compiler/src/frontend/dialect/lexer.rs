@@ -111,7 +111,9 @@ pub fn is_identifier(text: &str) -> bool {
 }
 
 fn is_word_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '$') || !character.is_ascii()
+    character.is_ascii_alphanumeric()
+        || matches!(character, '_' | '$')
+        || !(character.is_ascii() || character.is_whitespace())
 }
 
 /// The tokens of one line: words, numbers, literals, `->`, and single punctuation marks.
@@ -122,7 +124,7 @@ pub fn words(line: &str) -> impl Iterator<Item = &str> {
 pub fn spans(line: &str) -> impl Iterator<Item = Range<usize>> + '_ {
     let mut at = 0;
     std::iter::from_fn(move || {
-        let start = at + line[at..].find(|character: char| !character.is_ascii_whitespace())?;
+        let start = at + line[at..].find(|character: char| !character.is_whitespace())?;
         let rest = &line[start..];
         let first = rest.chars().next()?;
         let length = match first {

@@ -11,6 +11,7 @@ mod scopes;
 mod types;
 
 pub use attributes::{KERNEL as KERNEL_ATTRIBUTES, MEMORY as MEMORY_ATTRIBUTES};
+pub use c_names::{ambiguous_callee, resolve_ambiguous_calls};
 
 use self::lexer::Place;
 use crate::ir::SourcePosition;
@@ -39,11 +40,11 @@ const HARDWARE_CONTROLS: &[&str] = &[
 /// `preprocessed` is the output of `clang -E -dD`.
 pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
     let (mut tokens, pragmas) = lexer::split(preprocessed)?;
-    pragmas::rewrite(&mut tokens, &pragmas, log);
     attributes::rewrite(&mut tokens, log);
     types::rewrite_integers(&mut tokens);
     let declared = types::rewrite_connections(&mut tokens);
-    scopes::rewrite(&mut tokens, !preprocessed.contains("#define __OPENCL_C_VERSION__ 1"));
+    let locals = scopes::rewrite(&mut tokens, !preprocessed.contains("#define __OPENCL_C_VERSION__ 1"));
+    pragmas::rewrite(&mut tokens, &pragmas, &locals, log);
     let c_names = c_names::definitions(&tokens);
     if tokens.is_exhausted() {
         return Err(Error::new("the source has many declarations or brackets that are never closed"));
@@ -59,11 +60,11 @@ pub fn rewrite(preprocessed: &str, log: &mut Log) -> Result<String> {
 }
 
 fn position(place: Place) -> SourcePosition {
-    SourcePosition { file: String::from_utf8_lossy(&unquote(place.file)).into_owned(), line: place.line, column: 0 }
+    SourcePosition { file: unquote(place.file), line: place.line, column: 0 }
 }
 
-/// The bytes of a file's name in a line marker, where clang escapes them as in a C string.
-pub fn unquote(quoted: &str) -> Vec<u8> {
+/// A file's name in a line marker, where clang escapes its bytes as in a C string.
+pub fn unquote(quoted: &str) -> String {
     let inner = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(quoted);
     let mut bytes = inner.bytes();
     let mut name = Vec::new();
@@ -78,7 +79,7 @@ pub fn unquote(quoted: &str) -> Vec<u8> {
             Some(other) => other,
         });
     }
-    name
+    String::from_utf8_lossy(&name).into_owned()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 
 use super::lexer::{Place, Pragma, Tokens, is_identifier, spans, words};
 use super::macros::Macros;
+use super::scopes::Local;
 use super::{VENDOR_EXTENSIONS, position};
 use crate::log::Log;
 
@@ -36,7 +37,7 @@ const LOOP_PRAGMAS: &[(&str, Option<&str>)] = &[
     ("nofusion", Some("0")),
 ];
 
-pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
+pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], locals: &[Local], log: &mut Log) {
     for group in pragmas.chunk_by(|one, other| one.next == other.next) {
         let next = group[0].next;
         // clang's own loop pragmas must stay next to the loop, so hints go first.
@@ -45,10 +46,13 @@ pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
             let name = words(pragma.text).next().unwrap_or_default();
             let lower_case = name.to_ascii_lowercase();
             if let Some(&(name, default)) = LOOP_PRAGMAS.iter().find(|(known, _)| *known == lower_case) {
-                hints += &hint(tokens, pragma, name, default, log).unwrap_or_default();
+                hints += &hint(tokens, pragma, name, default, locals, log).unwrap_or_default();
             } else if CLANGS_OWN.contains(&name) {
-                if !words(pragma.text).any(|word| VENDOR_EXTENSIONS.contains(&word)) {
-                    kept += &format!("{}#pragma {}", pragma.place.marker(), pragma.text);
+                let text = format!("#pragma {}", pragma.text);
+                if matches!(name, "clang" | "GCC" | "pack" | "message") {
+                    kept += &with_macros(pragma, &text);
+                } else if !words(pragma.text).any(|word| VENDOR_EXTENSIONS.contains(&word)) {
+                    kept += &(pragma.place.marker() + &text);
                 }
             } else if !name.is_empty() {
                 log.note_once(&position(pragma.place), &format!("'#pragma {name}' is ignored"));
@@ -62,7 +66,14 @@ pub fn rewrite(tokens: &mut Tokens, pragmas: &[Pragma], log: &mut Log) {
     }
 }
 
-fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log: &mut Log) -> Option<String> {
+fn hint(
+    tokens: &Tokens,
+    pragma: &Pragma,
+    name: &str,
+    default: Option<&str>,
+    locals: &[Local],
+    log: &mut Log,
+) -> Option<String> {
     let mut ignore = |reason: &str| {
         log.note_once(&position(pragma.place), &format!("'#pragma {name}' is ignored: {reason}"));
         None
@@ -71,6 +82,9 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
         return ignore("no loop follows it");
     };
     let operands = pragma.text[name.len()..].trim().trim_end_matches(';').trim_start_matches('=').trim();
+    if let Some(clause) = unknown_clause(pragma, operands).filter(|_| name == "ivdep") {
+        return ignore(&format!("'{clause}' is neither 'safelen' nor 'array'"));
+    }
     let operand = if name == "ivdep" { clauses(operands, "safelen").next().unwrap_or_default() } else { operands };
     if operand.is_empty() && default.is_none() {
         return ignore("it needs a number");
@@ -80,22 +94,43 @@ fn hint(tokens: &Tokens, pragma: &Pragma, name: &str, default: Option<&str>, log
     let arrays: Vec<&str> = clauses(operands, "array").flat_map(|list| list.split(',')).collect();
     let is_declared = |array: &&str| {
         let variable = words(array).find(|word| is_identifier(word)).unwrap_or_default();
-        let is_macro = pragma.definitions.iter().any(|definition| Macros::name(definition) == variable);
-        is_macro || (0..pragma.next).rev().any(|at| tokens.text(at) == variable)
+        is_macro(pragma, variable) || (0..pragma.next).rev().any(|at| tokens.text(at) == variable)
     };
     if let Some(unknown) = arrays.iter().find(|array| !is_declared(array)) {
         return ignore(&format!("'{}' is not declared before it", unknown.trim()));
     }
-    let call = |array: &str| format!("__aocl_hint(\"{name}\", {line}, __n, (unsigned long)({array}));");
+    let call = |array: &str| {
+        let (variable, rest) = array.split_at(spans(array).next().map_or(0, |first| first.end));
+        let local = locals.iter().rfind(|local| local.name == variable.trim() && local.scope.contains(&pragma.next));
+        let variable = local.map_or(variable, |local| &local.expression);
+        format!("__aocl_hint(\"{name}\", {line}, __n, (unsigned long)({variable}{rest}));")
+    };
     let calls: String = if arrays.is_empty() { call("0") } else { arrays.into_iter().map(call).collect() };
 
     // An enumerator makes clang fold the operand, or say that it is not constant. An `if` keeps the hint and its loop
     // one statement.
+    Some(with_macros(pragma, &format!("if (({{ enum {{ __n = {operand} }}; {calls} 0; }})) {{}} else")))
+}
+
+/// A line that stands at a pragma's place, with the macros that were defined there.
+fn with_macros(pragma: &Pragma, line: &str) -> String {
     let mut text: String = pragma.definitions.iter().flat_map(|definition| ["\n", definition]).collect();
-    text += &pragma.place.marker();
-    text += &format!("if (({{ enum {{ __n = {operand} }}; {calls} 0; }})) {{}} else");
+    text.extend([&pragma.place.marker(), line]);
     text.extend(pragma.definitions.iter().flat_map(|definition| ["\n#undef ", Macros::name(definition)]));
-    Some(text)
+    text
+}
+
+/// A word of `ivdep` that is outside any parentheses and means nothing there.
+fn unknown_clause<'a>(pragma: &Pragma, operands: &'a str) -> Option<&'a str> {
+    let mut depth = 0;
+    words(operands).find(|&word| {
+        depth += i32::from(word == "(") - i32::from(word == ")");
+        depth == 0 && is_identifier(word) && !matches!(word, "safelen" | "array") && !is_macro(pragma, word)
+    })
+}
+
+fn is_macro(pragma: &Pragma, word: &str) -> bool {
+    pragma.definitions.iter().any(|definition| Macros::name(definition) == word)
 }
 
 /// Where the loop starts that the statement at `at` is, labels and attributes aside.
