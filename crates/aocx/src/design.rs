@@ -53,7 +53,17 @@ pub struct Kernel {
     pub channel_uses: Vec<ChannelUse>,
     /// The kernel can observe the order of its groups or the unit they run on, so they run in dispatch order.
     pub in_order: bool,
+    /// The kernel has a loop that waits for a word of global memory to change, or that has no exit.
+    #[serde(default)]
+    pub waits_on_memory: bool,
     pub model: KernelModel,
+}
+
+impl Kernel {
+    /// Whether it runs beside other kernels, with a clock of its own, rather than to its end when it is started.
+    pub fn is_concurrent(&self) -> bool {
+        self.waits_on_memory || !self.channel_uses.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ mod frontend;
 mod ir;
 mod log;
 mod spins;
+mod waits;
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};

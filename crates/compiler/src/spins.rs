@@ -1,13 +1,16 @@
-//! Lets the device see when a loop around a non-blocking channel call is getting nowhere.
+//! Lets the device see when a loop around a non-blocking channel call, or one that waits on memory, is getting nowhere.
 //!
 //! Each iteration of such a loop reports a fingerprint of all that can differ from the last one: the loop's phis, and a
-//! count of the changes to memory. When a fingerprint recurs the device parks the kernel until a channel opens, so
-//! that waiting costs no host time and can be diagnosed as a deadlock.
+//! count of the changes to memory. When a fingerprint recurs the device parks the kernel until a channel opens or a
+//! word that it watches changes, so that waiting costs no host time and can be diagnosed.
+
+use std::collections::HashMap;
 
 use aoclsim_aocx::design::Design;
 
 use crate::check::{Access, UNCHECKED, accesses, calls, entered, has_barrier, loop_site};
 use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value, space};
+use crate::waits;
 
 /// An inner loop that stores into a larger private array, such as a shift register, always counts as a change.
 const MOST_COMPARED_BYTES: u64 = 256;
@@ -18,8 +21,9 @@ const MIXER: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
 /// Instruments every kernel of a module in normal form.
 pub fn instrument(module: &Module, design: &mut Design) {
     for index in 0..design.kernels.len() {
-        let polls = design.kernels[index].channel_uses.iter().any(|used| !used.blocking);
-        if let Some(function) = module.function(&design.kernels[index].name).filter(|_| polls) {
+        let kernel = &design.kernels[index];
+        let polls = kernel.waits_on_memory || kernel.channel_uses.iter().any(|used| !used.blocking);
+        if let Some(function) = module.function(&kernel.name).filter(|_| polls) {
             instrument_kernel(module, function, index, design);
         }
     }
@@ -31,8 +35,11 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
     let code =
         |current: &Loop| current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).collect::<Vec<_>>();
     let polls = |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("aocl.rt.channel_try_"));
-    let spins: Vec<bool> =
-        loops.all.iter().map(|each| code(each).iter().any(polls) && !has_barrier(&cfg, each)).collect();
+    let waits: Vec<_> =
+        loops.all.iter().map(|each| waits::looks(function, &design.kernels[index], &cfg, each)).collect();
+    let spins: Vec<bool> = std::iter::zip(&loops.all, &waits)
+        .map(|(each, looks)| (looks.is_some() || code(each).iter().any(polls)) && !has_barrier(&cfg, each))
+        .collect();
     let may_spin = |block: Block| cfg.index(block).is_some_and(|block| loops.around(block).any(|id| spins[id]));
 
     let start = Builder::at_start(function.entry());
@@ -42,7 +49,15 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
     let count =
         |builder: &Builder, amount| builder.store(builder.add(builder.load(Type::i64(), changes), amount), changes);
 
-    // What a channel call writes is counted by the device.
+    // What a channel call writes, and what a watched access finds, is counted by the device.
+    if design.kernels[index].waits_on_memory {
+        let sites = loops.all.iter().zip(&waits).filter_map(|(each, looks)| Some((each, looks.as_ref()?)));
+        let sites = sites.map(|(each, looks)| (looks, loop_site(&cfg, each, design)));
+        let watched: HashMap<Value, Value> =
+            sites.flat_map(|(looks, site)| looks.iter().map(move |&look| (look, site))).collect();
+        effects.iter().for_each(|access| order(access, watched.get(&access.instruction).copied()));
+        effects.retain(|access| !watched.contains_key(&access.instruction));
+    }
     let moves_item = |call: Value| call.callee_name().is_some_and(|name| name.starts_with("aocl.rt.channel_"));
     effects.retain(|access| (access.writes() || access.instruction.is_volatile()) && !moves_item(access.instruction));
     let prints = function.instructions().into_iter().filter(|&call| calls(call, "aocl.rt.printf_reserve"));
@@ -76,6 +91,17 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
         let fingerprint = header.phis().into_iter().fold(changes, |hash, phi| mix(&builder, hash, phi));
         let arguments = [loop_site(&cfg, current, design), entered(&cfg, current), fingerprint];
         builder.call_named("aocl.rt.spin", Type::void(), &arguments);
+    }
+}
+
+/// Has the device put an access in its place among those of other kernels, if it is one by which they communicate.
+fn order(access: &Access, watched_at: Option<Value>) {
+    let builder = Builder::before(access.instruction);
+    if let Some(site) = watched_at {
+        let word = [builder.to_space(access.address(), space::PRIVATE), builder.resize(access.bytes, Type::i32())];
+        builder.call_named("aocl.rt.watch", Type::void(), &[site, word[0], word[1]]);
+    } else if access.writes() && waits::is_shared_access(access.instruction) {
+        builder.call_named("aocl.rt.signal", Type::void(), &[]);
     }
 }
 

@@ -89,6 +89,8 @@ pub enum Stop {
     Blocked,
     /// Kernels are still running, or wait for another process. Ask again.
     Busy,
+    /// All that is left waits on memory, which the host may write at any time. Ask again.
+    Watching,
 }
 
 /// A fault of the interrupt line, for the next interrupt.

@@ -19,9 +19,10 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 /// Handles are never reused, so a stale one is always recognised.
 static NEXT_HANDLE: AtomicI32 = AtomicI32::new(1);
 
-/// Runs after the host's `atexit` handlers and static destructors, which may still use a board.
+/// Runs after the host's `atexit` handlers and static destructors, which may still use a board. The priority puts
+/// it after the entries that have none, such as the ICD's.
 #[used]
-#[unsafe(link_section = ".fini_array")]
+#[unsafe(link_section = ".fini_array.00200")]
 static AT_EXIT: extern "C" fn() = at_exit;
 
 #[derive(Default)]

@@ -37,11 +37,11 @@ pub struct Context {
     /// [`Footprint::private_bytes`] of scratch. Private arrays live here, so an overrun cannot reach the stack.
     pub private: *mut u8,
     /// One slot for each counter of the timing model. The group overwrites them with its own totals when it
-    /// returns and before each `poll`, and in a kernel that uses channels they are current at every service call.
+    /// returns and before each `poll`, and in a concurrent kernel they are current at every service call.
     pub counts: *mut u64,
-    /// For a kernel that uses channels: what each count adds to `clock`.
+    /// For a concurrent kernel: what each count adds to `clock`.
     pub paces: *const u64,
-    /// For a kernel that uses channels: the cycle at which its current iteration issued. Services add stalls.
+    /// For a concurrent kernel: the cycle at which its current iteration issued. Services add stalls.
     pub clock: u64,
     pub global_offset: [u64; 3],
     /// In work-items, whatever the kernel's SIMD width.

@@ -35,8 +35,8 @@ services! {
     fn channel_try_read(channel: u32, site: u32, item: *mut u8) -> u32;
     /// Returns 1 if the item was written, else 0.
     fn channel_try_write(channel: u32, site: u32, item: *const u8) -> u32;
-    /// Starts an iteration of a loop around a non-blocking call; `entered` is 1 for its first. Two iterations with the
-    /// same fingerprint would do the same, unless a channel answered differently.
+    /// Starts an iteration of a loop around a non-blocking call or `watch`; `entered` is 1 for its first. Two
+    /// iterations with the same fingerprint would do the same, unless a channel or a watched word answered differently.
     fn spin(site: u32, entered: u32, fingerprint: u64);
     /// Precedes an access by the work-item with this linear local id, and returns the address to use instead.
     /// `variable` is null if the pointer's origin is unknown, and `base` is that variable's address.
@@ -51,6 +51,10 @@ services! {
     fn check_loop(loop_site: u32, entered: u32);
     /// Follows `check_access`, once for each `ivdep` loop whose promise covers the access. `safelen` is 0 if unlimited.
     fn check_carried(loop_site: u32, safelen: u32);
+    /// Precedes each read of the word, of at most 8 bytes, for which a loop waits.
+    fn watch(site: u32, address: *const u8, bytes: u32);
+    /// Precedes any other volatile or atomic write to global memory, in a kernel that has such a loop.
+    fn signal();
 }
 
 /// Loop iterations between two calls of [`Services::poll`] within a work-group.

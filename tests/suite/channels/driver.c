@@ -9,6 +9,7 @@
 //     run KERNEL ARG...       an ARG is a name, a number, null, local=BYTES, or one of queue=N, global=N and group=N
 //     finish                  prints "KERNEL ok START END" or "KERNEL failed" for each launch so far
 //     print NAME              prints "NAME 0 1 2 ..."
+//     set NAME VALUE          writes the first int, on the queue that print uses
 //     sleep MILLISECONDS
 
 #define CL_TARGET_OPENCL_VERSION 200
@@ -152,6 +153,13 @@ static void print(void)
     free(values);
 }
 
+static void set(void)
+{
+    const struct object *object = find(word());
+    int value = atoi(word());
+    check(clEnqueueWriteBuffer(queues[QUEUES - 1], object->memory, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL), "set");
+}
+
 int main(int argc, char **argv)
 {
     check(argc != 3, "usage: driver FILE.cl COMMANDS");
@@ -164,6 +172,8 @@ int main(int argc, char **argv)
             finish();
         else if (strcmp(verb, "print") == 0)
             print();
+        else if (strcmp(verb, "set") == 0)
+            set();
         else if (strcmp(verb, "sleep") == 0)
             usleep(1000 * (unsigned)atoi(word()));
         else

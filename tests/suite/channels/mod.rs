@@ -3,6 +3,7 @@
 mod checking;
 mod deadlocks;
 mod faults;
+mod flags;
 mod outside;
 mod streams;
 mod systolic;

@@ -54,6 +54,20 @@ fn autorun_copies_know_their_ids_and_restart() {
 }
 
 #[test]
+fn an_autorun_kernel_that_waits_for_the_first_launch_is_not_stalled() {
+    let kernels = Kernels::new("streams.cl");
+    let stalls = |before: &str| -> Vec<u64> {
+        let commands = format!("buffer out 3; {before} run ask out 3 3; finish");
+        run(&mut kernels.command(&["--trace", "t"], &commands)).success();
+        let trace = aoclsim_trace::Trace::open(kernels.scratch.path("t")).unwrap();
+        trace.boards[0].channels.iter().map(|channel| channel.read_stall_cycles).collect()
+    };
+    let prompt = stalls("");
+    assert!(prompt.len() == 4 && prompt.iter().all(|&cycles| cycles < 1000), "{prompt:?}");
+    assert_eq!(stalls("print out; print out;"), prompt);
+}
+
+#[test]
 fn a_channel_holds_its_depth_and_depth_zero_holds_one() {
     let outcome = Kernels::new("polling.cl").run("blank held 2; run fill held; finish; print held").success();
     assert_eq!(outcome.numbers("held"), [5, 1]);

@@ -24,8 +24,8 @@ pub struct Counters<'a> {
 impl<'a> Counters<'a> {
     pub fn new(source: &'a Source, hardware: &'a Hardware, simd: u32) -> Self {
         let mut counters = Self { source, hardware, simd: simd.into(), blocks: Vec::new(), scopes: Vec::new() };
-        // The clock of a kernel that uses channels is driven by its counters, so all that takes time needs one.
-        let paced = !source.kernel.channel_uses.is_empty();
+        // The clock of a concurrent kernel is driven by its counters, so all that takes time needs one.
+        let paced = source.kernel.is_concurrent();
         let items = if paced { counters.probe(0, 1) } else { Count::PER_ITEM.scaled(1, simd.into()) };
         counters.scopes.push((items, items));
         let mut copies = vec![0; source.loops.len()];

@@ -64,7 +64,7 @@ impl<'a> Lowering<'a> {
         let pointer = |offset| field(start, context, offset, Type::pointer(space::PRIVATE));
         let counters = kernel.model.counters;
         let published = pointer(offset_of!(Context, counts));
-        let paces = (!kernel.channel_uses.is_empty()).then(|| pointer(offset_of!(Context, paces)));
+        let paces = kernel.is_concurrent().then(|| pointer(offset_of!(Context, paces)));
         let counts = if paces.is_some() { published } else { start.alloca(Type::i64().array(counters.into())) };
         for slot in 0..counters {
             counted(start.store(Value::i64(0), element(start, counts, Value::i32(slot.into()))));

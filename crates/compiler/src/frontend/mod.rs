@@ -67,6 +67,7 @@ pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> 
     vet::variables(&module, &kernels)?;
     for (kernel, &function) in design.kernels.iter_mut().zip(&kernels) {
         kernel.in_order = kernels::observes_order(function);
+        kernel.waits_on_memory = crate::waits::waits_on_memory(function, kernel);
         kernel.local_bytes = crate::backend::local_bytes(&module, function);
     }
     crate::dump("normal-form", &module);

@@ -73,6 +73,11 @@ impl Part {
         self.awaited().iter().any(|(_, state)| state.is_active())
     }
 
+    /// Whether a launch waits for a word of memory, which the host may write at any time.
+    pub(super) fn awaits_memory(&self) -> bool {
+        !self.fabric().watchers.parked.is_empty()
+    }
+
     /// Whether a launch is held up, directly or not, by a file.
     pub(super) fn awaits_file(&self) -> bool {
         let is_file = |end: &Endpoint| matches!(self.outside_of(end.fifo), Some(Outside::File(_)));

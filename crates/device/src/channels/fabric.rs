@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::fifo::{Fifo, Side};
+use super::watch::Watchers;
 
 /// An end of one of a [`Fabric`]'s channels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +26,8 @@ pub enum State {
     Asking(u64, Side),
     /// In a blocking call.
     Blocked(Endpoint),
-    /// Spinning to no effect, until the cycle at which one of the ends that it tries is known to open.
+    /// Spinning to no effect, until the cycle at which one of the ends that it tries is known to open,
+    /// or a word that it watches to change.
     Parked(Option<u64>),
     /// The slot holds no task.
     Vacant,
@@ -64,8 +66,11 @@ pub struct Fabric {
     pub window_end: u64,
     /// The cycle for which the running task was last woken.
     pub woken_at: u64,
+    /// The start of the latest launch that found no other running. Until then, autorun kernels were idle, not stalled.
+    pub busy_since: u64,
     /// A file may have more for a channel that is empty, or take more from one that is full.
     pub files_flow: bool,
+    pub watchers: Watchers,
     states: Vec<State>,
     ready: VecDeque<u32>,
     /// Cycles, ranks and tasks. Entries that are no longer their task's are skipped.
@@ -90,6 +95,7 @@ impl Fabric {
     pub fn remove_task(&mut self, task: usize) {
         self.states[task] = State::Vacant;
         self.ready.retain(|&queued| queued as usize != task);
+        self.watchers.remove(task as u32);
     }
 
     /// Records what a task is about to wait for.

@@ -1,4 +1,4 @@
-//! Kernels that are joined by channels run as coroutines, ordered by simulated time.
+//! Kernels that are joined by channels, or that wait on memory, run as coroutines, ordered by simulated time.
 //!
 //! Each has a clock of its own, which its iterations and its stalls advance. Time moves in windows: within one, every
 //! part of the design runs as far as it can, and no non-blocking call is answered past the moment at which the host
@@ -14,7 +14,9 @@ pub(crate) mod services;
 mod spin;
 mod task;
 mod topology;
+mod watch;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -55,6 +57,8 @@ pub enum Progress {
         /// Or until another process, which has the file of an `io` channel open, uses it.
         awaits_peer: bool,
     },
+    /// As `Blocked`, but a launch waits on memory. That is no deadlock, and time passes.
+    Watching,
     /// No launch is running.
     Idle,
 }
@@ -138,6 +142,7 @@ impl Network {
             let horizon = limit.min(first_end.unwrap_or(u64::MAX)).min(deadline.unwrap_or(u64::MAX));
             // Time moves only towards some launch's end: a free-running autorun kernel must not hide a deadlock.
             let moving = first_end.is_some() || self.parts.iter().any(Part::is_live) || self.may_be_fed_through_files();
+            let watching = self.parts.iter().any(Part::awaits_memory);
             if let Some(next) = self.next_cycle().filter(|&next| next <= horizon && moving && !stopped) {
                 if began.elapsed() > SLICE {
                     return Progress::Busy;
@@ -145,12 +150,15 @@ impl Network {
                 self.run_window(horizon.min(next.saturating_add(WINDOW_CYCLES)), environment);
             } else if first_end == Some(horizon) {
                 return Progress::Finished(self.take_finished(horizon, environment));
-            } else if let Some(cycles) = environment.options.cycle_limit.filter(|_| moving && deadline == Some(horizon))
+            } else if let Some(cycles) =
+                environment.options.cycle_limit.filter(|_| (moving || watching) && deadline == Some(horizon))
             {
                 self.parts.iter_mut().for_each(|part| part.fail_overdue(cycles, horizon.max(self.now), environment));
             } else if moving {
                 self.now = self.now.max(limit);
                 return Progress::Reached;
+            } else if watching {
+                return Progress::Watching;
             } else if self.parts.iter().all(|part| part.launches == 0) {
                 self.let_autorun_finish(false, environment);
                 return Progress::Idle;
@@ -161,6 +169,19 @@ impl Network {
                 return Progress::Blocked { awaits_peer };
             }
         }
+    }
+
+    /// A design that waits on memory is all one part.
+    pub fn hide_early_writes(&mut self, writes: Vec<Range<usize>>, cycle: u64) {
+        if let Some(fabric) = self.parts.last_mut().map(Part::fabric_mut) {
+            self.now = self.now.max(cycle);
+            fabric.watchers.early_writes = writes;
+            fabric.wake_watchers(self.now);
+        }
+    }
+
+    pub fn warn_of_long_waits(&mut self, patience: Duration, environment: &Environment) {
+        self.parts.iter_mut().for_each(|part| part.warn_of_long_waits(patience, environment));
     }
 
     fn may_be_fed_through_files(&mut self) -> bool {
@@ -231,6 +252,12 @@ impl Network {
                 task.explain(Halt::Stopped { site: task.port().site }, environment)
             });
         }
+    }
+
+    pub fn abandon(&mut self, environment: &Environment) -> Vec<Fault> {
+        self.stop(environment);
+        let lists = self.parts.iter_mut().map(|part| &mut part.finished).chain([&mut self.refused]);
+        lists.flat_map(|list| list.drain(..)).filter_map(|launch| launch.execution.fault).collect()
     }
 
     pub fn fail_blocked(&mut self, queued: &[usize], environment: &Environment) -> Vec<Finished> {

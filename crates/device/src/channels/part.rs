@@ -173,6 +173,9 @@ impl Part {
         }
         let mut job = Job::new(&self.program, launch, &environment.memory)?;
         self.bind_pipes(&mut job, environment)?;
+        if self.launches == 0 {
+            self.fabric_mut().busy_since = cycle;
+        }
         self.spawn(Arc::new(job), Origin::Launch { id: launch.id }, cycle, environment)
     }
 
@@ -245,7 +248,11 @@ impl Part {
                 break;
             };
             let task = self.tasks[slot as usize].as_mut().expect("only tasks are scheduled");
-            let Some(ended) = task.resume() else { continue };
+            let ended = task.resume();
+            if !self.fabric.get_mut().watchers.parked.is_empty() {
+                self.fabric.get_mut().wake_watchers(task.take_write_cycle());
+            }
+            let Some(ended) = ended else { continue };
             let fault = ended.err().map(|halt| task.explain(halt, environment));
             if task.is_launch() {
                 self.end(slot as usize, fault, now, true);

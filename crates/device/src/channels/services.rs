@@ -7,6 +7,8 @@ use aoclsim_protocol::native::{CLOCK_FRACTION_BITS, Context};
 use super::fabric::{Endpoint, Fabric, State};
 use super::fifo::Side;
 use super::spin::SpinDetector;
+use super::task::NO_SITE;
+use super::watch::{Look, Until, Watcher};
 use crate::compute::Halt;
 use crate::compute::services::Activation;
 
@@ -25,6 +27,9 @@ pub struct Port {
     /// The ends that a parked task tries.
     pub(super) parked_on: Vec<Endpoint>,
     pub(super) spin: SpinDetector,
+    pub(super) waits_on_memory: bool,
+    /// The cycle of a write that the watchers have yet to be told of.
+    pub(super) signalled: Option<u64>,
 }
 
 /// What came of trying to pass an item.
@@ -76,7 +81,7 @@ impl Caller {
     fn parts(&mut self) -> (&mut u64, &mut Port, &mut Fabric) {
         // SAFETY: only the running task touches its activation and its fabric.
         unsafe {
-            let Some(port) = &mut (*self.0).port else { self.halt(Halt::NoSuchChannel { site: u32::MAX }) };
+            let Some(port) = &mut (*self.0).port else { self.halt(Halt::NoSuchChannel { site: NO_SITE }) };
             let fabric = &mut *port.fabric;
             (&mut (*self.0).context.clock, port, fabric)
         }
@@ -91,7 +96,7 @@ impl Caller {
     #[inline(always)]
     fn wait(&mut self, site: u32, state: State) {
         let (_, port, fabric) = self.parts();
-        port.site = Some(site).filter(|&site| site != u32::MAX).or(port.site);
+        port.site = Some(site).filter(|&site| site != NO_SITE).or(port.site);
         fabric.set(port.task, state);
         // SAFETY: this is the activation's fiber, and `&mut self` shows that nothing is on loan.
         unsafe { (*(*self.0).yielder).suspend(()) }
@@ -127,7 +132,7 @@ impl Caller {
         if cycle > issued {
             *clock += (cycle - issued) << CLOCK_FRACTION_BITS;
             port.stall_cycles += cycle - arrived;
-            fifo.end(side).stall_cycles += cycle - arrived;
+            fifo.end(side).stall_cycles += cycle.saturating_sub(arrived.max(fabric.busy_since));
         }
         port.latest = port.latest.max(cycle);
         port.spin.moved += 1;
@@ -202,25 +207,61 @@ impl Caller {
     }
 
     /// Starts an iteration of a loop around a non-blocking call. If the loop is getting nowhere, this skips every
-    /// period of it that would end before one of its channels opens.
+    /// period of it that would end before one of its channels opens or its words change.
     #[inline]
     pub fn spin(mut self, site: u32, entered: bool, fingerprint: u64) {
         let (clock, port, fabric) = self.parts();
         let Some(cycle) = port.spin.iterate(site, entered, fingerprint, *clock) else { return };
         let opens = cycle.tried.iter().filter_map(|end| fabric.fifos[end.fifo as usize].opens_at(end.side)).min();
         cycle.tried.iter().for_each(|&endpoint| fabric.watch(port.task, endpoint));
+        if port.waits_on_memory && (cycle.tried.is_empty() || !cycle.watched.is_empty()) {
+            fabric.watchers.parked.push(Watcher { task: port.task, until: Until::Changed(cycle.watched) });
+        }
         port.parked_on = cycle.tried;
         self.wait(site, State::Parked(opens));
 
         let (clock, port, fabric) = self.parts();
+        fabric.watchers.remove(port.task);
         let idle = fabric.woken_at.saturating_sub(port.latest + 1) << CLOCK_FRACTION_BITS;
         let skipped = idle - idle.checked_rem(cycle.period).unwrap_or(0);
         *clock += skipped;
         port.latest += skipped >> CLOCK_FRACTION_BITS;
-        port.stall_cycles += skipped >> CLOCK_FRACTION_BITS;
-        for end in &port.parked_on {
-            fabric.fifos[end.fifo as usize].end(end.side).stall_cycles += skipped >> CLOCK_FRACTION_BITS;
+        if !port.parked_on.is_empty() {
+            port.stall_cycles += skipped >> CLOCK_FRACTION_BITS;
         }
+        let stalled = (skipped >> CLOCK_FRACTION_BITS).min(port.latest.saturating_sub(fabric.busy_since));
+        for end in &port.parked_on {
+            fabric.fifos[end.fifo as usize].end(end.side).stall_cycles += stalled;
+        }
+    }
+
+    /// Waits until no other task can still use memory at an earlier cycle. What follows may be a write.
+    fn take_turn(&mut self, site: u32) {
+        let (clock, port, fabric) = self.parts();
+        let cycle = *clock >> CLOCK_FRACTION_BITS;
+        if let Some(written) = port.signalled.take() {
+            fabric.wake_watchers(written);
+        }
+        if !fabric.has_reached(cycle) {
+            self.wait(site, State::Until(cycle));
+        }
+        let (_, port, _) = self.parts();
+        (port.latest, port.signalled) = (port.latest.max(cycle), Some(cycle));
+    }
+
+    fn watch(mut self, site: u32, address: usize, bytes: u32) {
+        self.take_turn(site);
+        while self.parts().2.watchers.is_early(address) {
+            let (_, port, fabric) = self.parts();
+            fabric.watchers.parked.push(Watcher { task: port.task, until: Until::Settled(address) });
+            self.wait(site, State::Parked(None));
+            let (clock, _, fabric) = self.parts();
+            *clock = (*clock).max(fabric.woken_at << CLOCK_FRACTION_BITS);
+            self.take_turn(site);
+        }
+        // SAFETY: this is the task's fiber.
+        let look = unsafe { Look::take(address, bytes) };
+        self.parts().1.spin.look(look);
     }
 
     /// Lets the others catch up with this task.
@@ -263,6 +304,16 @@ pub unsafe extern "C" fn try_write(context: *mut Context, channel: u32, site: u3
 pub unsafe extern "C" fn spin(context: *mut Context, site: u32, entered: u32, fingerprint: u64) {
     // SAFETY: native code calls with its own context.
     unsafe { Caller::new(context.cast()) }.spin(site, entered != 0, fingerprint);
+}
+
+pub unsafe extern "C" fn watch(context: *mut Context, site: u32, address: *const u8, bytes: u32) {
+    // SAFETY: native code calls with its own context.
+    unsafe { Caller::new(context.cast()) }.watch(site, address as usize, bytes);
+}
+
+pub unsafe extern "C" fn signal(context: *mut Context) {
+    // SAFETY: native code calls with its own context.
+    unsafe { Caller::new(context.cast()) }.take_turn(NO_SITE);
 }
 
 /// Yields to the scheduler, which may stop the kernel.

@@ -1,9 +1,14 @@
-//! Recognises a loop that only retries non-blocking calls.
+//! Recognises a loop that only retries non-blocking calls, or reads the same words of memory.
 //!
 //! The compiler has each loop around such a call report a fingerprint of all that can change from one iteration to the
-//! next. If a fingerprint recurs and no item has moved, the loop repeats exactly until a channel opens.
+//! next. If a fingerprint recurs and no item has moved, the loop repeats exactly until a channel opens or
+//! a word changes.
 
 use super::fabric::Endpoint;
+use super::watch::Look;
+
+/// A loop that reads more words than this is never found to spin.
+const MOST_LOOKS: usize = 32;
 
 /// One period of a loop that is getting nowhere.
 #[derive(Debug, PartialEq, Eq)]
@@ -11,6 +16,7 @@ pub struct Cycle {
     /// In the clock's fixed point.
     pub period: u64,
     pub tried: Vec<Endpoint>,
+    pub watched: Vec<Look>,
 }
 
 /// Brent's cycle detection, for one loop.
@@ -27,11 +33,13 @@ struct Checkpoint {
 
 #[derive(Default)]
 pub struct SpinDetector {
-    /// Items that the task has read or written.
+    /// Items that the task has read or written, and changes that it has seen in memory.
     pub moved: u64,
     failures: u64,
     /// Each end at which a call has failed, and the number of the latest failure there.
     failed: Vec<(Endpoint, u64)>,
+    /// Likewise each word that has been read, which counts as a failure.
+    looks: Vec<(Look, u64)>,
     checkpoints: Vec<Checkpoint>,
 }
 
@@ -42,6 +50,18 @@ impl SpinDetector {
             Some((_, latest)) => *latest = self.failures,
             None => self.failed.push((endpoint, self.failures)),
         }
+    }
+
+    pub fn look(&mut self, look: Look) {
+        self.failures += 1;
+        let known = self.looks.iter().position(|(known, _)| known.address == look.address);
+        let replaced = known.or((self.looks.len() == MOST_LOOKS).then_some(0)).map(|index| self.looks.remove(index).0);
+        self.moved += u64::from(replaced != Some(look));
+        self.looks.push((look, self.failures));
+    }
+
+    pub fn latest_look(&self) -> Option<Look> {
+        self.looks.last().map(|&(look, _)| look)
     }
 
     /// Counts the calls that have failed.
@@ -69,7 +89,8 @@ impl SpinDetector {
             // The clock is about to jump, so the next period is measured afresh.
             then.moved = u64::MAX;
             let (period, failures) = (clock - then.clock, then.failures);
-            return Some(Cycle { period, tried: self.failed_since(failures) });
+            let watched = self.looks.iter().filter(|(_, latest)| *latest > failures).map(|&(look, _)| look).collect();
+            return Some(Cycle { period, tried: self.failed_since(failures), watched });
         } else {
             then.age += 1;
             if then.age == then.lifetime {
@@ -98,7 +119,7 @@ mod tests {
             detector.fail(end(turn as u32 % 3));
             cycle
         });
-        assert_eq!(found, Some(Cycle { period: 30, tried: vec![end(0), end(1), end(2)] }));
+        assert_eq!(found, Some(Cycle { period: 30, tried: vec![end(0), end(1), end(2)], watched: vec![] }));
     }
 
     #[test]

@@ -9,13 +9,14 @@ use super::Finished;
 use super::deadlock::Lull;
 use super::fabric::Fabric;
 use super::services::{Caller, Port};
+use super::watch::Vigil;
 use crate::check::Checker;
 use crate::compute::fiber::{Fiber, Resumed};
 use crate::compute::services::Activation;
 use crate::compute::{Code, Dispatcher, Environment, Execution, Fault, Halt, Job, Printed, Run, Workspace, add_counts};
 
 /// Stands for a place that has no line in the source.
-const NO_SITE: u32 = u32::MAX;
+pub const NO_SITE: u32 = u32::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -42,6 +43,7 @@ pub struct Task {
     pub origin: Origin,
     pub start_cycle: u64,
     pub lull: Lull,
+    pub vigil: Vigil,
 }
 
 // SAFETY: a suspended fiber holds frames of native code and of services, none of which refers to its thread, and the
@@ -81,6 +83,8 @@ impl Task {
             site: None,
             parked_on: Vec::new(),
             spin: Default::default(),
+            waits_on_memory: job.kernel().waits_on_memory,
+            signalled: None,
         });
         if let Origin::Autorun { compute_id } = origin {
             activation.context.compute_id = compute_id;
@@ -109,7 +113,16 @@ impl Task {
             })
         };
         let lull = Lull { since: seat.start_cycle, ..Lull::default() };
-        Ok(Self { fiber, shared, workspace: seat.workspace, job, origin, start_cycle: seat.start_cycle, lull })
+        Ok(Self {
+            fiber,
+            shared,
+            workspace: seat.workspace,
+            job,
+            origin,
+            start_cycle: seat.start_cycle,
+            lull,
+            vigil: Vigil::default(),
+        })
     }
 
     /// Runs the task until it waits, which gives `None`, or ends.
@@ -133,6 +146,12 @@ impl Task {
     /// How far the task has come.
     pub fn cycle(&self) -> u64 {
         self.port().latest.max(self.shared().activation.context.clock >> CLOCK_FRACTION_BITS)
+    }
+
+    /// The cycle at which others may see what the task has written since this was last asked.
+    pub fn take_write_cycle(&mut self) -> u64 {
+        let signalled = self.shared_mut().activation.port.as_mut().and_then(|port| port.signalled.take());
+        signalled.unwrap_or_else(|| self.cycle())
     }
 
     /// Names the kernel, and its work-group or copy if it has several.

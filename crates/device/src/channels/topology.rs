@@ -48,7 +48,7 @@ pub struct Plan {
     pub kernels: Vec<usize>,
     /// Each channel's number, and the channel.
     pub links: Vec<(u32, Link)>,
-    /// Its kernels make non-blocking calls, whose answers depend on when the host acts.
+    /// Its kernels make non-blocking calls or wait on memory, and so their answers depend on when the host acts.
     pub polls: bool,
 }
 
@@ -61,8 +61,10 @@ pub fn channel_count(design: &Design) -> u64 {
 pub fn plan(design: &Design) -> Result<Vec<Plan>, LoadError> {
     let links = links(design)?;
     let uses = |kernel: usize| design.kernels[kernel].channel_uses.iter();
-    let polls = |kernel: usize| uses(kernel).any(|call| !call.blocking);
-    let kernels = || (0..design.kernels.len()).filter(|&kernel| uses(kernel).next().is_some());
+    // Any kernel may write the word that another waits for.
+    let shares_memory = design.kernels.iter().any(|kernel| kernel.waits_on_memory);
+    let polls = |kernel: usize| shares_memory || uses(kernel).any(|call| !call.blocking);
+    let kernels = || (0..design.kernels.len()).filter(|&kernel| design.kernels[kernel].is_concurrent());
 
     let mut part_of: Vec<usize> = (0..design.kernels.len()).collect();
     let mut join = |members: &[usize]| {

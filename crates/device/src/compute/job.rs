@@ -74,9 +74,9 @@ impl Job {
             }
         }
 
-        // A channel has one reader and one writer, so the copies of a kernel that uses channels share no launch.
+        // A channel has one reader and one writer, and a launch one clock, so a concurrent kernel has one unit.
         let copies = kernel.compute_units.into_iter().fold(1, u32::saturating_mul).clamp(1, MOST_COMPUTE_UNITS);
-        let compute_units = if kernel.channel_uses.is_empty() { copies } else { 1 };
+        let compute_units = if kernel.is_concurrent() { 1 } else { copies };
         let timing = LaunchTiming::new(&aoclsim_timing::Launch {
             board: &program.target.board,
             model: &kernel.model,

@@ -173,6 +173,12 @@ impl AddressSpace {
         }
     }
 
+    pub(crate) fn host_range(&self, device: Range<u64>) -> Option<Range<usize>> {
+        let (window, offset) = self.window(device.start)?;
+        let start = window.host + offset as usize;
+        Some(start..start + (device.end - device.start) as usize)
+    }
+
     pub(crate) fn device_address(&self, host: usize) -> Option<u64> {
         self.windows.values().find_map(|window| {
             let offset = host.checked_sub(window.host).filter(|&offset| (offset as u64) < window.len)?;

@@ -18,8 +18,10 @@ pub(crate) mod services;
 mod tests;
 mod threads;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use aoclsim_protocol::invocation::Invocation;
 use aoclsim_timing::{Board, Clock, Demand, LoopCycles};
@@ -42,6 +44,9 @@ use crate::channels::Network;
 pub use crate::channels::{Finished, HostPipe, Progress};
 use crate::check::Findings;
 
+/// Ends a warning about a kernel that may never end.
+pub(crate) const HOW_TO_STOP: &str = "If it is stuck, Ctrl-C or AOCLSIM_CYCLE_LIMIT stops it.";
+
 /// How an [`Engine`] runs kernels. Nothing here changes a result or a cycle count.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
@@ -53,6 +58,8 @@ pub struct Options {
     pub check: bool,
     /// A launch that runs for more cycles fails.
     pub cycle_limit: Option<u64>,
+    /// The host time after which a kernel that may never end earns a warning.
+    pub patience: Option<Duration>,
     /// Keep where each work-group ran, and how full each channel was, for a trace.
     pub placement: bool,
 }
@@ -127,6 +134,7 @@ pub(crate) struct Environment {
     pub memory: AddressSpace,
     pub threads: Threads,
     pub findings: Findings,
+    pub warned_of_slow_group: AtomicBool,
 }
 
 /// The compute units and channels of one board.
@@ -149,6 +157,7 @@ impl Engine {
             memory: AddressSpace::new(options.isolated, options.check),
             threads: Threads::new(options.threads),
             findings: Findings::default(),
+            warned_of_slow_group: AtomicBool::new(false),
         });
         Self { runner: Runner::new(environment.threads.count()), environment, network: None }
     }
@@ -196,13 +205,7 @@ impl Engine {
         self.environment.memory.interleaved = interleaved;
     }
 
-    /// Whether the kernel is launched with [`Self::start`] rather than [`Self::run`].
-    pub fn uses_channels(&self, kernel: usize) -> bool {
-        let kernel = self.network.as_ref().and_then(|network| network.program().design.kernels.get(kernel));
-        kernel.is_some_and(|kernel| !kernel.channel_uses.is_empty())
-    }
-
-    /// Runs a kernel that uses no channels to its end.
+    /// Runs a kernel that is not concurrent to its end.
     pub fn run(&mut self, launch: &Launch) -> Execution {
         self.environment.memory.protect();
         let Some(network) = &self.network else { return Fault::no_such_kernel(launch.kernel).into() };
@@ -212,19 +215,41 @@ impl Engine {
         }
     }
 
-    /// Starts a kernel that uses channels. It runs, and ends, in calls of [`Self::advance`].
+    /// Starts a concurrent kernel. It runs, and ends, in calls of [`Self::advance`].
     pub fn start(&mut self, launch: &Launch, at_cycle: u64) {
         if let Some(network) = &mut self.network {
             network.start(launch, at_cycle, &self.environment);
         }
     }
 
-    /// Runs the kernels that use channels until the first of them ends, or up to the cycle `limit`.
+    /// Runs the concurrent kernels until the first of them ends, or up to the cycle `limit`.
     ///
     /// The caller promises to start nothing before that cycle.
     pub fn advance(&mut self, limit: u64) -> Progress {
         self.environment.memory.protect();
         self.network.as_mut().map_or(Progress::Idle, |network| network.advance(limit, &self.environment))
+    }
+
+    /// Hides these device addresses from kernels that wait on memory, as they were written ahead of their time.
+    /// Kernels that can now see what they wait for go on at `cycle`.
+    pub fn hide_early_writes(&mut self, writes: impl Iterator<Item = Range<u64>>, cycle: u64) {
+        let memory = &self.environment.memory;
+        let in_host = writes.filter_map(|range| memory.host_range(range));
+        if let Some(network) = &mut self.network {
+            network.hide_early_writes(in_host.collect(), cycle);
+        }
+    }
+
+    /// For a host that has nothing else to wait for: warns of the kernels that have waited on memory for long.
+    pub fn warn_of_long_waits(&mut self) {
+        if let Some((network, patience)) = self.network.as_mut().zip(self.environment.options.patience) {
+            network.warn_of_long_waits(patience, &self.environment);
+        }
+    }
+
+    /// Ends the concurrent launches, and returns their faults, which say where they were.
+    pub fn stop(&mut self) -> Vec<Fault> {
+        self.network.as_mut().map_or_else(Vec::new, |network| network.abandon(&self.environment))
     }
 
     /// Fails the launches that [`Self::advance`] found blocked, with a diagnosis.

@@ -2,12 +2,13 @@
 
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use aoclsim_protocol::native::{Context, Entry};
 use aoclsim_protocol::services::Services;
 
 use super::fiber::Yielder;
-use super::{Environment, Halt, Job, Printed, Stopper, Workspace};
+use super::{Environment, HOW_TO_STOP, Halt, Job, Printed, Workspace};
 use crate::channels::{self, Port};
 use crate::check::{self, Checker};
 
@@ -29,16 +30,17 @@ pub(crate) struct Activation {
     pub printed: Printed,
     /// Why the fiber was abandoned.
     pub halt: Option<Halt>,
-    pub stopper: *const Stopper,
-    pub cycle_limit: Option<u64>,
-    /// Present in a kernel that uses channels.
+    environment: *const Environment,
+    /// The group that was last polled, and when it first was.
+    polled: Option<(u64, Instant)>,
+    /// Present in a concurrent kernel.
     pub port: Option<Port>,
     /// Null without `--check`.
     pub checker: *mut Checker,
 }
 
 impl Activation {
-    /// The job, the workspace and the stopper must outlive every use of the result.
+    /// The job, the workspace and the environment must outlive every use of the result.
     pub fn new(job: &Job, workspace: &Workspace, environment: &Environment) -> Self {
         let mut counts = vec![0; job.counters()];
         let context = Context {
@@ -68,8 +70,8 @@ impl Activation {
             counts,
             printed: Printed::default(),
             halt: None,
-            stopper: &environment.stopper,
-            cycle_limit: environment.options.cycle_limit,
+            environment,
+            polled: None,
             port: None,
             checker: null_mut(),
         }
@@ -113,16 +115,33 @@ impl Activation {
         }
     }
 
+    /// A group that never ends would otherwise hang its host in silence. Said once for each board.
+    fn warn_if_slow(&mut self, site: u32) {
+        // SAFETY: these outlive the activation.
+        let (job, environment) = unsafe { (&*self.job, &*self.environment) };
+        let Some(patience) = environment.options.patience else { return };
+        let polled =
+            self.polled.filter(|&(group, _)| group == self.group).unwrap_or_else(|| (self.group, Instant::now()));
+        self.polled = Some(polled);
+        if polled.1.elapsed() >= patience && !environment.warned_of_slow_group.swap(true, Ordering::Relaxed) {
+            let (who, at) = (job.subject(self.group), job.program.position(site));
+            tracing::warn!(
+                target: aoclsim_settings::NOTICE,
+                "{who} has been running for {patience:?} and is at {at}; the board does nothing else until it ends. {HOW_TO_STOP}"
+            );
+        }
+    }
+
     fn reason_to_halt(&self, site: u32) -> Option<Halt> {
         // SAFETY: these outlive the activation.
-        let (job, stopper, first_failed) = unsafe { (&*self.job, &*self.stopper, self.first_failed.as_ref()) };
+        let (job, environment, first_failed) = unsafe { (&*self.job, &*self.environment, self.first_failed.as_ref()) };
         let elapsed = || self.started.saturating_add(job.timing.group_cycles(&self.counts));
-        if stopper.is_stopped() {
+        if environment.stopper.is_stopped() {
             Some(Halt::Stopped { site: Some(site) })
         } else if first_failed.is_some_and(|first| first.load(Ordering::Relaxed) < self.group) {
             Some(Halt::Superseded)
         } else {
-            let passed = self.cycle_limit.filter(|&limit| elapsed() > limit);
+            let passed = environment.options.cycle_limit.filter(|&limit| elapsed() > limit);
             passed.map(|limit| Halt::CycleLimit { site: Some(site), limit })
         }
     }
@@ -142,6 +161,8 @@ static SERVICES: Services = Services {
     check_barrier: check::services::barrier,
     check_loop: check::services::enter_loop,
     check_carried: check::services::carried,
+    watch: channels::services::watch,
+    signal: channels::services::signal,
 };
 
 unsafe extern "C" fn unreachable(context: *mut Context, site: u32) -> ! {
@@ -157,6 +178,8 @@ unsafe extern "C" fn poll(context: *mut Context, site: u32) {
             channels::services::poll(activation, site);
         } else if let Some(halt) = (*activation).reason_to_halt(site) {
             Activation::abandon(activation, halt);
+        } else {
+            (*activation).warn_if_slow(site);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The DMA engines. Each serves its transfers one at a time, in order.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use aoclsim_timing::Direction;
 
@@ -15,6 +16,12 @@ pub(super) struct Dma([VecDeque<(Transfer, u64)>; 2]);
 impl Dma {
     pub fn holds(&self, id: u64) -> bool {
         self.0.iter().any(|queue| queue.binary_search_by_key(&id, |(transfer, _)| transfer.id).is_ok())
+    }
+
+    /// What the transfers that have yet to end have written.
+    pub fn writes(&self) -> impl Iterator<Item = Range<u64>> {
+        let writing = self.0.iter().flatten().filter(|(transfer, _)| transfer.route != Route::ToHost);
+        writing.map(|(transfer, _)| transfer.address..transfer.address + transfer.bytes)
     }
 }
 

@@ -1,12 +1,12 @@
 //! The life of a launch: queued behind its kernel's earlier ones, running, then handing its output to the host.
 //!
-//! A kernel without channels is executed as soon as it is started, and only its timing waits for the timeline. So
-//! kernels take effect in the order of their starts, and the host's own work overlaps theirs.
+//! A kernel that waits for no other is executed as soon as it is started, and only its timing waits for the timeline.
+//! So such kernels take effect in the order of their starts, and the host's own work overlaps theirs.
 
 use std::collections::VecDeque;
 
 use aoclsim_aocx::design::Design;
-use aoclsim_protocol::autodiscovery::{AddressSpace, Kernel};
+use aoclsim_protocol::autodiscovery::{AddressSpace, Kernel, Qualifiers};
 
 use super::recorder::LaunchRecord;
 use super::{Device, Due};
@@ -22,7 +22,8 @@ pub(super) struct Slot {
     index: usize,
     /// Its declared arguments, without those of printf.
     declared_args: usize,
-    uses_channels: bool,
+    is_concurrent: bool,
+    waits_on_memory: bool,
     /// The first is the one on the hardware.
     queue: VecDeque<Launch>,
     /// Its next interrupt brings news that the host must act on.
@@ -43,7 +44,7 @@ struct Launch {
 
 #[derive(Debug)]
 enum Stage {
-    /// It uses channels, so it cannot be executed before its time.
+    /// It is concurrent, so it cannot be executed before its time.
     Unstarted,
     /// The engine holds it. For each bank, the time for which others have kept it busy since this launch began.
     Streaming {
@@ -62,8 +63,9 @@ impl Slot {
     pub fn new(entry: Kernel, design: &Design) -> Result<Self, LoadError> {
         let found = design.kernels.iter().enumerate().find(|(_, kernel)| kernel.name == entry.name);
         let (index, kernel) = found.ok_or_else(|| LoadError::MissingKernel(entry.name.clone()))?;
-        let (declared_args, uses_channels) = (kernel.args.len(), !kernel.channel_uses.is_empty());
-        Ok(Self { entry, index, declared_args, uses_channels, queue: VecDeque::new(), urgent: false })
+        let (declared_args, is_concurrent, waits_on_memory) =
+            (kernel.args.len(), kernel.is_concurrent(), kernel.waits_on_memory);
+        Ok(Self { entry, index, declared_args, is_concurrent, waits_on_memory, queue: VecDeque::new(), urgent: false })
     }
 
     pub fn name(&self) -> &str {
@@ -72,10 +74,6 @@ impl Slot {
 
     pub fn outstanding(&self) -> usize {
         self.queue.len()
-    }
-
-    pub fn runs_channels(&self) -> bool {
-        self.queue.front().is_some_and(|launch| matches!(launch.stage, Stage::Streaming { .. }))
     }
 
     pub fn take_urgency(&mut self) -> bool {
@@ -87,6 +85,14 @@ impl Slot {
         self.entry.packed_args().map(|(offset, arg)| {
             (arg.space, start.args.get(offset as usize..(offset + arg.register_bytes()) as usize).unwrap_or_default())
         })
+    }
+
+    /// The pointers through which the launches that have been executed, and have yet to end, may have written.
+    fn outputs(&self) -> impl Iterator<Item = u64> {
+        let executed = self.queue.iter().filter(|launch| matches!(launch.stage, Stage::Executed(_)));
+        let args = executed.flat_map(|launch| self.args(&launch.start).zip(&self.entry.args));
+        args.filter(|((space, _), arg)| *space == AddressSpace::Global && !arg.qualifiers.contains(Qualifiers::CONST))
+            .filter_map(|((_, bytes), _)| Some(u64::from_le_bytes(bytes.try_into().ok()?)))
     }
 
     /// The address and size of the printf buffer.
@@ -119,7 +125,7 @@ impl Device {
         let stage = Stage::Unstarted;
         let mut launch = Launch { start, sequence, submitted_ns, start_ns: 0, run_ns: 0, stage, traced_args };
         self.starts += 1;
-        if !slot.uses_channels {
+        if !slot.is_concurrent {
             let execution = self.engine.run(&launch.for_engine(slot.index));
             self.faults.extend(execution.fault.clone());
             launch.stage = Stage::Executed(Box::new(execution));
@@ -141,6 +147,19 @@ impl Device {
         let queued: Vec<_> = queued.iter().map(|&kernel| &self.slots[kernel]).chain(waiting).map(|s| s.index).collect();
         let failed = self.engine.fail_blocked(&queued);
         self.land(failed);
+    }
+
+    /// Whether a kernel that waits on memory has been started, and has yet to end.
+    pub fn watches_memory(&self) -> bool {
+        self.slots.iter().any(|slot| slot.waits_on_memory && !slot.queue.is_empty())
+    }
+
+    /// Transfers and most kernels take effect as soon as they are submitted. A waiting kernel sees that when they end.
+    pub(super) fn hide_early_writes(&mut self) {
+        let memory = &*self.engine.memory();
+        let buffers = self.slots.iter().flat_map(Slot::outputs).filter_map(|pointer| memory.extent(pointer));
+        let buffers: Vec<_> = buffers.map(|buffer| buffer.device..buffer.device + buffer.len).collect();
+        self.engine.hide_early_writes(self.dma.writes().chain(buffers), self.clock.cycles(self.timeline.now()));
     }
 
     fn take_up(&mut self, kernel: usize) {
@@ -202,7 +221,7 @@ impl Device {
 
     /// The last cycle has passed. A launch with channels had no flow, and so has no course.
     pub(super) fn end(&mut self, kernel: usize, course: Option<Course>) {
-        if let Some(course) = course.as_ref().filter(|_| self.has_channels) {
+        if let Some(course) = course.as_ref().filter(|_| self.has_concurrent) {
             self.burden_channel_launches(course);
         }
         let slot = &mut self.slots[kernel];

@@ -25,7 +25,7 @@ use crate::compute::{self, Engine, Fault, LoadError, Program, Progress, Stopper,
 use crate::timeline::Timeline;
 use crate::{Event, Goal, HUGE_PAGE, InterruptFault, Mapping, Place, Region, SharedMemory, Stop};
 
-/// How long to rest before looking again at a FIFO whose peer has nothing for us.
+/// How long to rest before looking again at a FIFO whose peer has nothing for us, or at memory that a kernel waits on.
 const PEER_PAUSE: Duration = Duration::from_millis(1);
 
 /// Buffers that only kernels write are committed ahead, in huge pages, up to this much plus what the host has written.
@@ -93,7 +93,7 @@ pub struct Device {
     timeline: Timeline<Due>,
     /// One for each kernel of the autodiscovery string.
     slots: Vec<Slot>,
-    has_channels: bool,
+    has_concurrent: bool,
     starts: u64,
     dma: Dma,
     host_channels: BTreeMap<i32, HostChannel>,
@@ -118,7 +118,7 @@ impl Device {
             host_ns: now_ns,
             timeline: Timeline::new(now_ns),
             slots: Vec::new(),
-            has_channels: false,
+            has_concurrent: false,
             starts: 0,
             dma: Dma::default(),
             host_channels: BTreeMap::new(),
@@ -143,7 +143,7 @@ impl Device {
         self.recorder.change_board(&board);
         self.slots.clear();
         self.host_channels.clear();
-        (self.has_channels, self.interleaved) = (false, true);
+        (self.has_concurrent, self.interleaved) = (false, true);
         (self.clock, self.board, self.ddr) = (board.typical_clock(), board, ddr);
         self.attach_ddr();
     }
@@ -193,7 +193,7 @@ impl Device {
         self.engine.load(program, Target { board: self.board.clone(), clock, interleaved }, clock.cycles(end_ns))?;
         self.abandon_launches();
         self.host_channels.clear();
-        self.has_channels = design.kernels.iter().any(|kernel| !kernel.channel_uses.is_empty());
+        self.has_concurrent = design.kernels.iter().any(|kernel| kernel.is_concurrent());
         (self.slots, self.clock, self.interleaved, self.host_ns) = (slots, clock, interleaved, end_ns);
         self.recorder.program(start_ns..end_ns, &design, clock, clock_mhz.is_none(), sources);
         Ok(())
@@ -202,30 +202,27 @@ impl Device {
     /// Abandons the launches that have not ended by the host's time, empties the channels and restarts the autorun
     /// kernels. Returns how many launches that was.
     pub fn reset(&mut self) -> usize {
-        self.catch_up();
-        self.record_channels();
-        let abandoned = self.abandon_launches();
-        if self.has_channels {
+        let abandoned = self.stop_launches();
+        if self.has_concurrent {
             self.engine.reset(self.clock.cycles(self.host_ns));
         }
         abandoned
     }
 
-    /// Ends the run and its trace. Kernels that are still running leave faults that say where they were.
+    /// Ends the run and its trace. Returns how many launches were unfinished.
     pub fn shut_down(&mut self) -> usize {
-        self.catch_up();
-        let unfinished = self.unfinished_launches();
-        if self.slots.iter().any(Slot::runs_channels) {
-            self.engine.stopper().stop();
-            if let Progress::Finished(stopped) = self.engine.advance(u64::MAX) {
-                self.faults.extend(stopped.into_iter().filter_map(|launch| launch.execution.fault));
-            }
-        }
-        self.record_channels();
-        self.abandon_launches();
+        let unfinished = self.stop_launches();
         self.engine.unload();
         self.recorder.close();
         unfinished
+    }
+
+    /// Kernels that are still running at the host's time leave faults that say where they were.
+    fn stop_launches(&mut self) -> usize {
+        self.catch_up();
+        self.faults.extend(self.engine.stop());
+        self.record_channels();
+        self.abandon_launches()
     }
 
     /// Applies the organisation register.
@@ -308,6 +305,9 @@ impl Device {
                 break stop;
             }
         };
+        if stop != Stop::Goal && self.timeline.next_ns().is_none() && self.watches_memory() {
+            self.engine.warn_of_long_waits();
+        }
         self.set_host_ns(self.timeline.now());
         stop
     }
@@ -320,9 +320,12 @@ impl Device {
     /// Deals with the next thing that is due, unless there is a reason to stop.
     fn step(&mut self, limit_ns: u64) -> Option<Stop> {
         let next_ns = self.timeline.next_ns();
-        if self.has_channels {
+        if self.has_concurrent {
             let horizon_ns = next_ns.map_or(limit_ns, |ns| ns.min(limit_ns)).max(self.timeline.now());
             let horizon = if horizon_ns == u64::MAX { u64::MAX } else { self.clock.cycles(horizon_ns) };
+            if self.watches_memory() {
+                self.hide_early_writes();
+            }
             let progress = self.engine.advance(horizon);
             let pumped = self.pump_host_channels(horizon);
             match progress {
@@ -336,9 +339,13 @@ impl Device {
                     std::thread::sleep(PEER_PAUSE);
                     return Some(Stop::Busy);
                 }
+                Progress::Watching if next_ns.is_none() && limit_ns == u64::MAX => {
+                    std::thread::sleep(PEER_PAUSE);
+                    return Some(Stop::Watching);
+                }
                 Progress::Blocked { .. } if next_ns.is_none() => return Some(Stop::Blocked),
-                Progress::Reached if next_ns.is_none() => return Some(self.stop_at(limit_ns)),
-                Progress::Blocked { .. } | Progress::Reached | Progress::Idle => {}
+                Progress::Reached | Progress::Watching if next_ns.is_none() => return Some(self.stop_at(limit_ns)),
+                Progress::Blocked { .. } | Progress::Reached | Progress::Watching | Progress::Idle => {}
             }
         }
         match next_ns {
@@ -393,7 +400,7 @@ impl Device {
     }
 
     fn record_channels(&mut self) {
-        if self.has_channels && self.recorder.is_on() {
+        if self.has_concurrent && self.recorder.is_on() {
             self.engine.take_channel_activity().into_iter().for_each(|channel| self.recorder.record(channel));
         }
     }

@@ -12,6 +12,9 @@ use super::core::{Core, State};
 use crate::link::{Answer, Command, Configuration, Endpoint, Reply, Request};
 use crate::{Error, Link, Result, globals};
 
+/// A kernel that may never end earns a warning after this many times the host time that a deadlock takes.
+const TIMEOUTS_BEFORE_WARNING: u32 = 20;
+
 /// A board gets its device when it is first given work. A process that only lists devices, as MPI's launchers do, then
 /// starts no board process and replaces no trace.
 pub(super) enum Connection {
@@ -147,18 +150,23 @@ impl Core {
         }
         state.transfers.values().for_each(|&(transfer, _)| state.post(Command::Transfer(transfer)));
         state.shared = (BTreeMap::new(), 0);
+        if state.is_exposed {
+            state.post(Command::Expose);
+        }
         Ok(link)
     }
 
     pub(super) fn configuration(&self, board: &Board, ddr: &Mapping) -> Request {
         let settings = &self.rack.settings;
         let (threads, check, cycle_limit) = (settings.threads, settings.check, settings.cycle_limit);
+        let patience = settings.deadlock_timeout.saturating_mul(TIMEOUTS_BEFORE_WARNING);
         Request::Configure(Box::new(Configuration {
             board: board.to_toml(),
             ddr: ddr.region(),
             threads,
             check,
             cycle_limit,
+            patience,
         }))
     }
 

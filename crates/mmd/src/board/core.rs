@@ -48,6 +48,8 @@ pub(super) struct State {
     /// The host allocations that the device knows of, as of this change to the arena.
     pub shared: (BTreeMap<u64, u64>, u64),
     pub transfers_made: u64,
+    /// The host has been given a pointer into the memory.
+    pub is_exposed: bool,
 
     // What lasts only while the board is open.
     pub handle: i32,
@@ -161,6 +163,7 @@ impl Core {
             transfers: BTreeMap::new(),
             shared: (BTreeMap::new(), 0),
             transfers_made: 0,
+            is_exposed: false,
             handle: 0,
             openings: 0,
             waits_declared: false,

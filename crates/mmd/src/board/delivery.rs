@@ -147,7 +147,7 @@ impl Core {
         }
         let outcome = match stop? {
             Stop::Limit => return Ok(Waited::LimitReached),
-            Stop::Goal | Stop::Busy => return Ok(Waited::Again),
+            Stop::Goal | Stop::Busy | Stop::Watching => return Ok(Waited::Again),
             Stop::Idle => Waited::Idle,
             Stop::Blocked => Waited::Blocked,
         };
@@ -197,7 +197,7 @@ impl Core {
         let Polling { fruitless, jam } = std::mem::take(&mut state.polling);
         state.polling.fruitless = match stop {
             Stop::Goal => 0,
-            Stop::Busy => fruitless,
+            Stop::Busy | Stop::Watching => fruitless,
             Stop::Limit | Stop::Idle | Stop::Blocked => fruitless.saturating_add(1),
         };
         if stop == Stop::Blocked {
@@ -248,7 +248,7 @@ impl Core {
                 state.pause = None;
             }
             match stop {
-                Stop::Goal | Stop::Busy | Stop::Limit => {}
+                Stop::Goal | Stop::Busy | Stop::Watching | Stop::Limit => {}
                 Stop::Idle => self.changed.wait_while(&mut state, undisturbed),
                 Stop::Blocked => _ = self.changed.wait_while_for(&mut state, undisturbed, VIGIL),
             }

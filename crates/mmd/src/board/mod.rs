@@ -306,6 +306,10 @@ impl Simulation for SimBoard {
     }
 
     fn map(&self, address: u64, bytes: u64) -> Result<NonNull<u8>> {
-        transfers::locate(&self.state()?.ddr, address, bytes)
+        let mut state = self.state()?;
+        if !std::mem::replace(&mut state.is_exposed, true) {
+            state.post(Command::Expose);
+        }
+        transfers::locate(&state.ddr, address, bytes)
     }
 }

@@ -10,6 +10,8 @@ mod ring;
 mod serve;
 mod server;
 
+use std::time::Duration;
+
 use aoclsim_device::compute::RustKernel;
 use aoclsim_device::{Event, Goal, InterruptFault, Region, Start, Stop, Transfer};
 use aoclsim_protocol::native::Footprint;
@@ -64,6 +66,8 @@ pub(crate) enum Command {
         bytes: u64,
     },
     Unshare(u64),
+    /// The host holds a pointer into the board's memory.
+    Expose,
     FailBlocked {
         queued: Vec<usize>,
     },
@@ -126,6 +130,7 @@ pub(crate) struct Configuration {
     pub threads: Option<usize>,
     pub check: bool,
     pub cycle_limit: Option<u64>,
+    pub patience: Duration,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -172,6 +172,20 @@ impl Receiver {
         message
     }
 
+    /// Whether the start of a message comes within this time.
+    pub fn has_news_within(&self, time: Duration) -> bool {
+        struct Deadline(Instant);
+
+        impl Peer for Deadline {
+            const NAP: Option<Duration> = Some(Duration::from_millis(10));
+
+            fn is_gone(&self) -> bool {
+                Instant::now() >= self.0
+            }
+        }
+        self.wait(self.ring.header().read.0.load(Ordering::Relaxed), &Deadline(Instant::now() + time)).is_ok()
+    }
+
     /// The frame grows only as bytes arrive, so a damaged length cannot exhaust memory.
     fn read(&self, frame: &mut Vec<u8>, length: usize, peer: &impl Peer) -> Result<(), Gone> {
         let header = self.ring.header();

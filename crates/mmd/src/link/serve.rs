@@ -22,6 +22,8 @@ use super::{Command, Request, Setup};
 /// How long kernels may run on once the host has lost interest, and how long Ctrl-C keeps failing launches.
 const GRACE: Duration = Duration::from_millis(200);
 const FLUSH_INTERVAL: Duration = Duration::from_millis(10);
+/// How long a host must say nothing before kernels that wait on memory run without it, at the cost of repeatable times.
+const SILENCE: Duration = Duration::from_millis(100);
 /// How long stopped kernels have to notice.
 const LAST_CALL: Duration = Duration::from_secs(3);
 /// As much as a main thread has.
@@ -144,7 +146,12 @@ impl Peer for Host<'_> {
 fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
     let (mut receiver, mut sender) = (Receiver::new(board.commands.clone()), Sender::new(replies));
     let mut flushed = Instant::now();
-    while let Ok((host_ns, command)) = receiver.receive(&Host(&server)) {
+    loop {
+        if server.may_be_awaited_in_silence() && !receiver.has_news_within(SILENCE) {
+            server.flush();
+            while !server.host_has_gone() && server.run_unasked() && !receiver.has_news_within(Duration::ZERO) {}
+        }
+        let Ok((host_ns, command)) = receiver.receive(&Host(&server)) else { break };
         // A board that is never idle would otherwise lose much of its trace if this process were killed.
         if matches!(command, Command::Start(_)) && flushed.elapsed() >= FLUSH_INTERVAL {
             server.flush();

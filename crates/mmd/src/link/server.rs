@@ -34,13 +34,15 @@ pub(super) struct Server {
     index: u32,
     /// The last attempt to settle ran out of patience.
     restless: bool,
+    /// The host can use memory without a call.
+    exposed: bool,
     /// The latest faults that were logged.
     said: VecDeque<String>,
 }
 
 impl Server {
     pub fn new(surroundings: Arc<Surroundings>, index: u32) -> Self {
-        Self { device: None, surroundings, index, restless: false, said: VecDeque::new() }
+        Self { device: None, surroundings, index, restless: false, exposed: false, said: VecDeque::new() }
     }
 
     pub fn stopper(&self) -> Option<Stopper> {
@@ -53,6 +55,18 @@ impl Server {
 
     pub fn is_idle(&self) -> bool {
         self.device.as_ref().is_none_or(|device| device.unfinished_launches() == 0)
+    }
+
+    /// Whether the host could be talking to a kernel through memory alone, and so never ask for time to pass.
+    pub fn may_be_awaited_in_silence(&self) -> bool {
+        self.exposed && self.device.as_ref().is_some_and(Device::watches_memory)
+    }
+
+    /// Lets the kernels run for a moment, unasked. Returns whether they could go on.
+    pub fn run_unasked(&mut self) -> bool {
+        let stop = self.device.as_mut().map(|device| device.advance(Goal::Rest));
+        self.report_faults();
+        matches!(stop, Some(Stop::Busy | Stop::Watching))
     }
 
     pub fn execute(&mut self, host_ns: u64, command: Command) -> Option<Reply> {
@@ -111,7 +125,9 @@ impl Server {
             Command::ZeroIsNull(null) => device.set_zero_is_null(null),
             Command::DeclareBuffer { address, bytes, read_only } => device.declare_buffer(address, bytes, read_only),
             Command::ForgetBuffer(address) => device.forget_buffer(address),
+            Command::Expose => self.exposed = true,
             Command::Share { arena, address, bytes } => {
+                self.exposed = true;
                 if self.surroundings.maps(arena) {
                     // SAFETY: the arena stays mapped for as long as the surroundings, which outlive the device.
                     unsafe { device.share(address, bytes) };
@@ -164,7 +180,7 @@ impl Server {
     }
 
     fn configure(&mut self, host_ns: u64, configuration: &Configuration) -> Result<(), String> {
-        let Configuration { board, ddr, threads, check, cycle_limit } = configuration;
+        let Configuration { board, ddr, threads, check, cycle_limit, patience } = configuration;
         let board = Board::from_toml(board, "the host's board").map_err(|error| error.to_string())?;
         let isolated = self.surroundings.arena.is_some();
         let ddr = Ddr::map(&self.surroundings.memory, *ddr, isolated)
@@ -179,6 +195,7 @@ impl Server {
             isolated,
             check: *check,
             cycle_limit: *cycle_limit,
+            patience: Some(*patience),
             ..Options::default()
         };
         self.device = Some(Device::new(board, ddr, options, trace, host_ns));
