@@ -33,6 +33,5 @@ mod log {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    // As in the compiler, each byte of the preprocessor's output is one character.
-    _ = dialect::rewrite(&bytes.iter().copied().map(char::from).collect::<String>(), &mut log::Log);
+    _ = dialect::rewrite(&String::from_utf8_lossy(bytes), &mut log::Log);
 });

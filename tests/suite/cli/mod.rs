@@ -100,9 +100,10 @@ fn an_earlier_runs_trace_cannot_pass_for_this_ones() {
 fn compile_takes_the_vendors_options_anywhere() {
     let scratch = Scratch::new();
     scratch.write("k.cl", KERNEL);
-    run(&mut scratch.aoclsim("compile -fp-relaxed k.cl -opt-arg=-nocaching -DN=1 -- -seed 3".split(' '))).success();
+    run(&mut scratch.aoclsim("compile -fp-relaxed -fmax 200 k.cl -opt-arg=-nocaching -DN=1 -- -seed 3".split(' ')))
+        .success();
     let recipe = run(&mut scratch.aoclsim(["aocl", "env", "k.aocx"])).success().stdout;
-    assert!(recipe.contains("-DN=1 -fp-relaxed -opt-arg=-nocaching -seed=3"), "{recipe}");
+    assert!(recipe.contains("-DN=1 -fp-relaxed -fmax=200 -opt-arg=-nocaching -seed=3"), "{recipe}");
 }
 
 #[test]

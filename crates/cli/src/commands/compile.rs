@@ -43,15 +43,18 @@ pub struct Args {
 
 /// Moves behind `--` the options of `aoc` among these arguments, which clap would take for clusters of letters.
 pub fn set_build_options_apart(args: &mut Vec<OsString>) {
-    let is_build_option = |word: &mut OsString| {
-        let word = word.to_string_lossy().into_owned();
-        !["-D", "-I", "--board", "--fmax"].iter().any(|ours| word.starts_with(ours))
-            && Options::from_words(&[word]).is_ok()
-    };
     let divider = args.iter().position(|word| word == "--").unwrap_or(args.len());
     let after: Vec<_> = args.drain(divider..).skip(1).collect();
-    let options: Vec<_> = args.extract_if(.., is_build_option).collect();
-    args.extend(["--".into()].into_iter().chain(options).chain(after));
+    let (mut options, mut at) = (vec!["--".into()], 0);
+    while at < args.len() {
+        let words: Vec<_> = args[at..].iter().take(2).map(|word| word.to_string_lossy().into_owned()).collect();
+        let is_ours = ["-D", "-I", "--board", "--fmax"].iter().any(|ours| words[0].starts_with(ours));
+        match (1..=words.len()).find(|&count| !is_ours && Options::from_words(&words[..count]).is_ok()) {
+            Some(count) => options.extend(args.drain(at..at + count)),
+            None => at += 1,
+        }
+    }
+    args.extend(options.into_iter().chain(after));
 }
 
 pub fn run(args: Args) -> Outcome {

@@ -69,7 +69,9 @@ pub fn run(args: Args) -> Outcome {
         }
     }
     match (status.code(), first_fault) {
-        (Some(0), Some(fault)) => Err(Failure::failed(format!("the host succeeded, but a kernel did not: {fault}"))),
+        (Some(0), Some(fault)) => {
+            Err(Failure::failed(format!("the host succeeded, but the simulation did not: {fault}")))
+        }
         (Some(code), _) => Ok(ExitCode::from(code as u8)),
         (None, _) => end_like(status),
     }
