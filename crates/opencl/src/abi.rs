@@ -3,6 +3,7 @@
 //! Only a C caller can make one of these, by calling an entry point that takes it. So each is either null or as valid
 //! as the specification demands of that argument, and the methods here rely on nothing else.
 
+use std::alloc::Layout;
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
 
@@ -50,10 +51,11 @@ impl<T> In<T> {
         self.0.is_null()
     }
 
-    /// `None` if the pointer is null. `len` is what the host said that its array holds.
+    /// `None` if the pointer is null, or cannot be such an array. `len` is what the host said that its array holds.
     pub fn get(&self, len: usize) -> Option<&[T]> {
+        let possible = !self.is_null() && self.0.is_aligned() && Layout::array::<T>(len).is_ok();
         // SAFETY: the host passed `len` values, which stay unchanged during the call.
-        (!self.is_null() && self.0.is_aligned()).then(|| unsafe { std::slice::from_raw_parts(self.0, len) })
+        possible.then(|| unsafe { std::slice::from_raw_parts(self.0, len) })
     }
 
     /// A list that is absent exactly if its count is 0. `None` if the pointer and the count disagree.

@@ -15,6 +15,7 @@ use crate::error::{Result, call, create, error, require};
 use crate::handle::{Handle, Id, Object, object, publish};
 use crate::info::{self, Reply};
 use crate::platform::{self, Platform};
+use crate::process::call_back;
 use crate::{svm, vendor};
 
 type Notify = Option<extern "C" fn(*const c_char, Opaque, usize, Opaque)>;
@@ -63,7 +64,7 @@ impl Context {
     /// Tells the host's callback of an error.
     pub fn notify(&self, message: &str) {
         if let ((Some(notify), user_data), Ok(message)) = (self.notify, CString::new(message)) {
-            notify(message.as_ptr(), Opaque::default(), 0, user_data);
+            call_back(|| notify(message.as_ptr(), Opaque::default(), 0, user_data));
         }
     }
 }
@@ -71,7 +72,9 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         let id = self.id();
-        self.destructors.get_mut().drain(..).rev().for_each(|(destructor, user_data)| destructor(id, user_data));
+        for (destructor, user_data) in self.destructors.get_mut().drain(..).rev() {
+            call_back(|| destructor(id, user_data));
+        }
     }
 }
 

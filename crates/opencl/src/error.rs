@@ -6,6 +6,7 @@ use aoclsim_runtime::{self as runtime, RangeRule};
 use opencl_sys as cl;
 
 use crate::abi::Out;
+use crate::process;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -73,9 +74,11 @@ pub fn create<T: Default>(function: &str, code: Out<i32>, body: impl FnOnce() ->
 }
 
 fn guard<T>(function: &str, body: impl FnOnce() -> Result<T>) -> Result<T, i32> {
-    let _pause = aoclsim_settings::host_clock::pause();
-    let result = catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "aoclsim has a bug; please report the message above")));
+    let result = process::enter(|| {
+        let _pause = aoclsim_settings::host_clock::pause();
+        catch_unwind(AssertUnwindSafe(body))
+            .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "aoclsim has a bug; please report the message above")))
+    });
     result.map_err(|Error { code, name, reason }| {
         aoclsim_settings::init_logging();
         tracing::warn!("{function}: {name}: {}", reason.trim_end());

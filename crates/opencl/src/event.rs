@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, Result, call, create, error, require};
 use crate::handle::{Handle, Id, Object, object, publish};
 use crate::info::{self, Reply};
+use crate::process::call_back;
 use crate::queue::{Queue, WaitList};
 
 pub struct Event {
@@ -91,11 +92,9 @@ pub extern "C" fn clWaitForEvents(count: u32, events: WaitList) -> i32 {
         events.iter().try_for_each(|event| context.require_same(&event.context, "an event"))?;
         // Later commands tend to end later, and one long wait is cheaper than many short ones.
         let failures = events.iter().rev().filter_map(|event| event.inner.wait_quietly().err());
-        let Some(cause) = failures.reduce(|_, earlier| earlier) else { return Ok(()) };
-        if matches!(cause, runtime::Error::Fault(_) | runtime::Error::Board(_)) {
-            context.notify(&cause.to_string());
-        }
-        Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{cause}"))
+        let first = failures.reduce(|_, earlier| earlier);
+        events.iter().filter_map(|event| event.queue.as_ref()).for_each(|queue| queue.tell_of_failures());
+        first.map_or(Ok(()), |cause| Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{cause}")))
     })
 }
 
@@ -158,7 +157,8 @@ pub extern "C" fn clSetEventCallback(
             _ => return Err(error!(CL_INVALID_VALUE, "{when} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE")),
         };
         let kept = event.clone();
-        Ok(event.inner.on_status(status, move || callback(kept.id(), kept.failure().unwrap_or(when), user_data))?)
+        let tell = move || call_back(|| callback(kept.id(), kept.failure().unwrap_or(when), user_data));
+        Ok(event.inner.on_status(status, tell)?)
     })
 }
 

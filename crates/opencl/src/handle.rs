@@ -7,22 +7,22 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use parking_lot::Mutex;
 
 use crate::dispatch::DISPATCH;
 use crate::error::{Error, Result};
-use crate::platform;
+use crate::process::{self, PerProcess, Said};
 
 /// A slot is reused only after this many others have been freed, so that a stale handle stays invalid for a while.
 const QUARANTINE: usize = 4096;
 
-/// The generation of an object that is valid in every process of a family.
-const IMMORTAL: u32 = u32::MAX;
-
-static FREE_SLOTS: Mutex<VecDeque<&'static Slot>> = Mutex::new(VecDeque::new());
+fn free_slots() -> &'static Mutex<VecDeque<&'static Slot>> {
+    static FREE: PerProcess<Mutex<VecDeque<&'static Slot>>> = PerProcess::new();
+    FREE.get_or_init(Mutex::default)
+}
 
 pub trait Object: Any + Send + Sync {
     /// The error for a handle that is not one of these.
@@ -54,9 +54,17 @@ pub(crate) use object;
 #[repr(C)]
 struct Slot {
     dispatch: &'static cl_icd_dispatch,
-    /// The [`platform::generation`] in which the object was made.
+    /// The [`process::generation`] in which the object was made.
     generation: AtomicU32,
     state: Mutex<Occupant>,
+    /// An object that is valid in forked children too, and so must be reached without a lock.
+    immortal: OnceLock<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Slot {
+    fn is_inherited(&self) -> bool {
+        self.generation.load(Ordering::Relaxed) != process::generation() && self.immortal.get().is_none()
+    }
 }
 
 #[derive(Default)]
@@ -81,19 +89,20 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         self.0.state.lock().object = None;
-        FREE_SLOTS.lock().push_back(self.0);
+        free_slots().lock().push_back(self.0);
     }
 }
 
 /// Makes an object, of which the host has one reference.
 pub fn publish<T: Object>(make: impl FnOnce(Handle) -> T) -> Arc<T> {
-    let mut free = FREE_SLOTS.lock();
+    let mut free = free_slots().lock();
     let reused = if free.len() > QUARANTINE { free.pop_front() } else { None };
     drop(free);
     let slot = reused.unwrap_or_else(|| {
-        Box::leak(Box::new(Slot { dispatch: &DISPATCH, generation: AtomicU32::new(0), state: Mutex::default() }))
+        let (generation, state, immortal) = Default::default();
+        Box::leak(Box::new(Slot { dispatch: &DISPATCH, generation, state, immortal }))
     });
-    slot.generation.store(platform::generation(), Ordering::Relaxed);
+    slot.generation.store(process::generation(), Ordering::Relaxed);
     let object = Arc::new(make(Handle(slot)));
     let held: Arc<dyn Any + Send + Sync> = object.clone();
     *slot.state.lock() = Occupant { references: 1, object: Some(Arc::downgrade(&held)), held: Some(held) };
@@ -103,7 +112,7 @@ pub fn publish<T: Object>(make: impl FnOnce(Handle) -> T) -> Arc<T> {
 /// Makes an object that is never released, and that a forked child can go on using.
 pub fn publish_for_good<T: Object>(make: impl FnOnce(Handle) -> T) -> Arc<T> {
     let object = publish(make);
-    object.handle().0.generation.store(IMMORTAL, Ordering::Relaxed);
+    object.handle().0.immortal.get_or_init(|| object.clone());
     object
 }
 
@@ -144,7 +153,21 @@ impl<T: Object> Id<T> {
     }
 
     pub fn get(self) -> Result<Arc<T>> {
-        let object = self.slot()?.state.lock().object.as_ref().and_then(Weak::upgrade);
+        static SAID: Said = Said::new();
+        if self.slot()?.is_inherited() {
+            SAID.say_once(
+                "a forked child cannot use the OpenCL objects of its parent; fork first, or make a new context in the child",
+            );
+        }
+        self.get_quietly()
+    }
+
+    fn get_quietly(self) -> Result<Arc<T>> {
+        let slot = self.slot()?;
+        if slot.is_inherited() {
+            return Err(T::invalid("belongs to the process that this one forked from; make a new context"));
+        }
+        let object = slot.immortal.get().cloned().or_else(|| slot.state.lock().object.as_ref()?.upgrade());
         let object = object.ok_or_else(|| T::invalid("has been released"))?;
         object.downcast().map_err(|_| T::invalid("is the handle of another kind of object"))
     }
@@ -159,7 +182,8 @@ impl<T: Object> Id<T> {
 
     /// Returns the object if that was the host's last reference to it.
     pub fn release(self) -> Result<Option<Arc<T>>> {
-        let object = self.get()?;
+        // A forked child that exits runs its parent's destructors, which is no cause for a warning.
+        let object = self.get_quietly()?;
         let mut occupant = object.handle().0.state.lock();
         occupant.references = occupant.references.checked_sub(1).ok_or_else(|| T::invalid("has been released"))?;
         let last = occupant.references == 0 && occupant.held.take().is_some();
@@ -177,10 +201,6 @@ impl<T: Object> Id<T> {
             return Err(T::invalid("is not one of this platform's"));
         }
         // SAFETY: only slots hold our table's address, and they are never freed.
-        let slot = unsafe { &*self.0 };
-        if ![platform::generation(), IMMORTAL].contains(&slot.generation.load(Ordering::Relaxed)) {
-            return Err(T::invalid("belongs to the process that this one forked from; make a new context"));
-        }
-        Ok(slot)
+        Ok(unsafe { &*self.0 })
     }
 }

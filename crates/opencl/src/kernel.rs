@@ -138,7 +138,7 @@ impl Kernel {
         }
         // Hosts set the argument before they fill such a buffer, so that it starts in the right memory.
         if let (Some(location), Some(board)) = (parameter.locations.first(), context.only_board()) {
-            object.memory.place(board, Some(location))?;
+            object.memory.place(board, Some(location)).map_err(|cause| error!(CL_OUT_OF_RESOURCES, "{cause}"))?;
         }
         Ok(Value::Mem(Arc::downgrade(&object)))
     }

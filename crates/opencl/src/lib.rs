@@ -16,6 +16,7 @@ mod map;
 mod memory;
 mod pipe;
 mod platform;
+mod process;
 mod program;
 mod queue;
 mod rect;

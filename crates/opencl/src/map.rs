@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use aoclsim_runtime::raw::{HostPointer, Rows, Work};
+use aoclsim_runtime::raw::{HostPointer, Rows, Watch, Work};
 use opencl_sys as cl;
 
 use crate::abi::{Opaque, Out};
@@ -15,6 +15,7 @@ pub struct Mapping {
     pointer: HostPointer,
     range: Range<usize>,
     writes: bool,
+    _watch: Watch,
 }
 
 pub fn check_flags(flags: u64) -> Result {
@@ -57,7 +58,8 @@ pub extern "C" fn clEnqueueMapBuffer(
             _ => Work::Read { from: buffer.memory.clone(), to: pointer, rows: Rows::linear(offset, 0, size) },
         };
         command.submit(cl::CL_COMMAND_MAP_BUFFER, work)?;
-        buffer.mappings.lock().push(Mapping { pointer, range, writes: flags != cl::CL_MAP_READ });
+        let writes = flags != cl::CL_MAP_READ;
+        buffer.mappings.lock().push(Mapping { pointer, range, writes, _watch: buffer.memory.watch() });
         Ok(Opaque(pointer.0.cast()))
     })
 }
@@ -77,7 +79,7 @@ pub extern "C" fn clEnqueueUnmapMemObject(
         let mut mappings = buffer.mappings.lock();
         let index = mappings.iter().rposition(|mapping| mapping.pointer.0 == pointer.0.cast());
         let index = index.ok_or_else(|| error!(CL_INVALID_VALUE, "{:p} is not a mapping of this buffer", pointer.0))?;
-        let Mapping { pointer, range, writes } = mappings.remove(index);
+        let Mapping { pointer, range, writes, .. } = mappings.remove(index);
         drop(mappings);
         let rows = Rows::linear(0, range.start, if writes { range.len() } else { 0 });
         command.submit(cl::CL_COMMAND_UNMAP_MEM_OBJECT, Work::Write { from: pointer, to: buffer.memory.clone(), rows })

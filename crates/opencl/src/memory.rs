@@ -15,6 +15,7 @@ use crate::handle::{Handle, Id, Object, object, publish};
 use crate::info::{self, Reply};
 use crate::map::Mapping;
 use crate::pipe::Pipe;
+use crate::process::call_back;
 use crate::vendor;
 
 /// The size of the largest type, a `long16`, which is the least that OpenCL allows.
@@ -258,7 +259,12 @@ pub extern "C" fn clSetMemObjectDestructorCallback(
     call("clSetMemObjectDestructorCallback", || {
         let object = id.get()?;
         let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
-        object.memory.on_drop(move || callback(id, user_data));
+        // A command may keep the buffer after the host has released the context, which must outlast it.
+        let context = object.context.clone();
+        object.memory.on_drop(move || {
+            call_back(|| callback(id, user_data));
+            drop(context);
+        });
         Ok(())
     })
 }

@@ -34,7 +34,7 @@ pub struct Pipe {
 }
 
 struct HostEnd {
-    pipe: HostPipe,
+    pipe: Arc<HostPipe>,
     writes: bool,
     /// Oldest first, each with how much of it has been unmapped.
     mappings: Mutex<VecDeque<(Vec<u8>, usize)>>,
@@ -114,13 +114,17 @@ pub extern "C" fn clCreatePipe(
         );
         let writes = flags & cl::CL_MEM_HOST_WRITE_ONLY != 0;
         let host = (writes || flags & cl::CL_MEM_HOST_READ_ONLY != 0).then(|| HostEnd {
-            pipe: HostPipe::new(bytes, packet_bytes as usize, writes),
+            pipe: Arc::new(HostPipe::new(bytes, packet_bytes as usize, writes)),
             writes,
             mappings: Mutex::default(),
         });
         let flags = if flags == 0 { cl::CL_MEM_READ_WRITE | cl::CL_MEM_HOST_NO_ACCESS } else { flags };
         // To the board, a pipe is known by the address of this buffer, and its size says how deep the pipe is.
         let memory = Memory::new(bytes, Placing::default());
+        // The channel stays open for the launches that are queued when the host releases the pipe.
+        if let Some(stream) = host.as_ref().map(|host| host.pipe.clone()) {
+            memory.on_drop(move || drop(stream));
+        }
         let pipe = Pipe { packet_bytes: packet_bytes as usize, packets, host };
         Ok(Mem::publish(context, flags, memory, Opaque::default(), Kind::Pipe(pipe)).id())
     })

@@ -1,6 +1,5 @@
 //! The one platform, and the boards of this process.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use aoclsim_mmd::SimBoard;
@@ -9,13 +8,13 @@ use aoclsim_runtime::raw::{Client, Scheduler};
 use aoclsim_settings::{RELEASE, Settings};
 use aoclsim_timing::Board as Description;
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Opaque, Out};
 use crate::device::Device;
 use crate::error::{Result, call, create, error, require};
 use crate::handle::{Handle, Id, Object, object, publish_for_good};
 use crate::info::{self, Reply};
+use crate::process::PerProcess;
 use crate::vendor;
 
 /// Hosts search the name for that of the vendor's SDK, its emulator, or its predecessor.
@@ -25,20 +24,14 @@ const NAME: &str =
 pub const VENDOR: &str = "aoclsim";
 pub const PROFILE: &str = "FULL_PROFILE";
 
-/// Rises in a forked child, whose inherited objects refer to its parent's boards.
-static GENERATION: AtomicU32 = AtomicU32::new(0);
+static MACHINE: PerProcess<Machine> = PerProcess::new();
 
 static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
-    extern "C" fn forked() {
-        GENERATION.fetch_add(1, Ordering::Relaxed);
-    }
-    // SAFETY: the handler touches only an atomic, and this library is never unloaded.
-    unsafe { libc::pthread_atfork(None, None, Some(forked)) };
     aoclsim_settings::init_logging();
     let settings = aoclsim_settings::get().inspect_err(|error| tracing::error!("{error}")).ok();
     let devices = (0..settings.map_or(0, |settings| settings.boards as usize)).map(Device::new).collect();
     let settings = settings.cloned().unwrap_or_default();
-    publish_for_good(|handle| Platform { handle, settings, devices, machine: Mutex::default() })
+    publish_for_good(|handle| Platform { handle, settings, devices })
 });
 
 pub struct Platform {
@@ -46,19 +39,17 @@ pub struct Platform {
     pub settings: Settings,
     /// Empty if the environment's settings make no sense.
     pub devices: Vec<Arc<Device>>,
-    machine: Mutex<Option<&'static Machine>>,
 }
 object!(Platform, CL_INVALID_PLATFORM, "platform");
 
 /// The boards of one process. Each is opened when first needed and then stays open, as a card stays in its slot.
 struct Machine {
-    generation: u32,
     scheduler: Scheduler,
     boards: Vec<OnceLock<Result<Board>>>,
 }
 
-pub fn generation() -> u32 {
-    GENERATION.load(Ordering::Relaxed)
+pub fn unstarted_launches() -> usize {
+    MACHINE.get().map_or(0, |machine| machine.scheduler.unstarted_launches())
 }
 
 pub fn get() -> &'static Platform {
@@ -100,15 +91,9 @@ impl Platform {
     }
 
     fn machine(&self) -> &'static Machine {
-        let mut machine = self.machine.lock();
-        // A parent's machine is never dropped: that would close the parent's boards.
-        machine.take_if(|machine| machine.generation != generation());
-        machine.get_or_insert_with(|| {
-            Box::leak(Box::new(Machine {
-                generation: generation(),
-                scheduler: Scheduler::new(Client::C, &self.settings),
-                boards: self.devices.iter().map(|_| OnceLock::new()).collect(),
-            }))
+        MACHINE.get_or_init(|| Machine {
+            scheduler: Scheduler::new(Client::C, &self.settings),
+            boards: self.devices.iter().map(|_| OnceLock::new()).collect(),
         })
     }
 }

@@ -28,6 +28,15 @@ pub struct Queue {
 }
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 
+impl Queue {
+    /// Passes what has gone wrong to the context's callback. Most hosts look at no event, and hear of it only so.
+    pub fn tell_of_failures(&self) {
+        for cause in self.inner.take_failed().filter_map(|event| event.outcome()?.err()) {
+            self.context.notify(&cause.to_string());
+        }
+    }
+}
+
 /// The last three arguments of every `clEnqueue…` call.
 pub type WaitList = In<Id<Event>>;
 pub type EventOut = Out<Id<Event>>;
@@ -71,7 +80,9 @@ impl Command {
         // SAFETY: the host's pointers stay valid until the command has ended, as the specification demands of it.
         let inner = unsafe { self.queue.inner.submit(work, waits, self.order) }?;
         if self.blocking {
-            inner.wait_quietly()?;
+            let waited = inner.wait_quietly();
+            self.queue.tell_of_failures();
+            waited?;
         }
         if self.event.is_wanted() {
             self.event.set(Event::of_command(&self.queue, kind, inner.clone()));
@@ -170,7 +181,12 @@ pub extern "C" fn clFlush(queue: Id<Queue>) -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn clFinish(queue: Id<Queue>) -> i32 {
-    call("clFinish", || Ok(queue.get()?.inner.finish()?))
+    call("clFinish", || {
+        let queue = queue.get()?;
+        queue.inner.wait_for_all();
+        queue.tell_of_failures();
+        Ok(())
+    })
 }
 
 fn synchronise(command: Command, order: Order) -> Result {

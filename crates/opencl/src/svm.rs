@@ -15,6 +15,7 @@ use crate::error::{Result, call, create, error, require};
 use crate::handle::Id;
 use crate::kernel::{Kernel, Value};
 use crate::memory::{self, KERNEL_ACCESS};
+use crate::process::call_back;
 use crate::queue::{Command, EventOut, Queue, WaitList};
 use crate::{map, transfer};
 
@@ -105,7 +106,7 @@ pub extern "C" fn clEnqueueSVMFree(
             pointers.ok_or_else(|| error!(CL_INVALID_VALUE, "the pointers and their count disagree"))?.to_vec();
         let kept = command.queue.clone();
         let free = move || match callback {
-            Some(callback) => callback(queue, pointer_count, pointers.as_mut_ptr(), user_data),
+            Some(callback) => call_back(|| callback(queue, pointer_count, pointers.as_mut_ptr(), user_data)),
             None => pointers
                 .into_iter()
                 .for_each(|pointer| _ = call("clEnqueueSVMFree", || kept.context.shared.free(pointer))),

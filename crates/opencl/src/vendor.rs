@@ -8,6 +8,7 @@ use crate::device::Device;
 use crate::error::{Result, call, create, error};
 use crate::event::Event;
 use crate::handle::Id;
+use crate::process::call_back;
 use crate::program::{self, Program};
 use crate::{memory, pipe, platform, queue};
 
@@ -112,7 +113,7 @@ pub extern "C" fn clSetDeviceExceptionCallbackIntelFPGA(
         let notify = move |correctable| {
             let kind = if correctable { ECC_CORRECTABLE } else { ECC_UNCORRECTABLE };
             if wanted & kind != 0 {
-                callback(kind, Opaque::default(), 0, user_data);
+                call_back(|| callback(kind, Opaque::default(), 0, user_data));
             }
         };
         devices

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aoclsim_aocx::{File, Image, MAX_IMAGE_BYTES};
+use aoclsim_files::read_limited;
 use aoclsim_mmd::rust::RustKernel;
 use aoclsim_mmd::{Injection, Library, Mmd, SimBoard};
 use aoclsim_settings::Settings;
-use aoclsim_toolchain::{Built, MAX_SOURCE_BYTES, Options, Toolchain, read_limited};
+use aoclsim_toolchain::{Built, MAX_SOURCE_BYTES, Options, Toolchain};
 use aoclsim_trace::Trace;
 use bytemuck::Pod;
 
@@ -171,7 +172,7 @@ impl Board {
     /// Calls `handler` on another thread for each ECC error, with whether it was corrected.
     pub fn on_ecc_error(&self, handler: impl Fn(bool) + Send + Sync + 'static) -> Result<()> {
         let mut state = self.scheduler().lock();
-        self.scheduler().start_notifier(&mut state)?;
+        self.scheduler().rouse_notifier(&mut state)?;
         let replaced = state.drivers[self.index()].on_ecc_error.replace(Arc::new(handler));
         drop((state, replaced));
         Ok(())
@@ -187,6 +188,7 @@ impl Board {
     /// Loads the first program at once, as the vendor's runtime does, so that its autorun kernels start.
     fn offer(&self, program: Program) -> Result<Program> {
         self.with_driver(|driver| {
+            driver.programs.add(&program);
             if driver.loaded.kernel_names().next().is_none() && !driver.is_busy() && !program.is(&driver.loaded) {
                 driver.load(&program)?;
             }
@@ -196,6 +198,17 @@ impl Board {
 
     fn with_driver<T>(&self, action: impl FnOnce(&mut Driver) -> T) -> T {
         action(&mut self.scheduler().enter().drivers[self.index()])
+    }
+
+    /// Tries once more if the board's memory is full, after the queued commands: they may be all that holds some of it.
+    pub(crate) fn with_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(Error::OutOfMemory { .. }) => {
+                self.scheduler().settle_all();
+                allocate()
+            }
+            allocated => allocated,
+        }
     }
 
     pub(crate) fn index(&self) -> usize {
@@ -244,9 +257,10 @@ impl Board {
     pub fn try_to_become(&self, model: &str) -> Result<()> {
         let (link, is_already) = (&self.0.link, self.description()?.answers_to(model));
         self.with_driver(|driver| {
-            let unused = !is_already && !driver.is_busy() && link.heap.lock().taken().is_empty();
-            match link.simulation().filter(|_| unused).map(|simulation| simulation.select_board(model)) {
-                Some(Ok(())) => *driver = Driver::new(link.clone())?,
+            let unused =
+                !driver.is_busy() && !driver.programs.are_in_use(&driver.loaded) && link.heap.lock().taken().is_empty();
+            match link.simulation().filter(|_| unused && !is_already).map(|simulation| simulation.select_board(model)) {
+                Some(Ok(())) => driver.renew()?,
                 Some(Err(refusal)) => tracing::debug!("{refusal}"),
                 None => {}
             }

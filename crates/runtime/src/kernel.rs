@@ -1,12 +1,15 @@
 //! Kernels, and how arguments are laid out in their registers.
 
 use std::fmt;
+use std::sync::{Arc, Weak};
 
 use aoclsim_protocol::autodiscovery::{self, AddressSpace, Qualifiers};
 use aoclsim_protocol::csr::ALLOCATION_GRANULE;
 use aoclsim_protocol::invocation::Invocation;
 use aoclsim_protocol::printf::{self, BUFFER_ARGUMENTS};
+use parking_lot::Mutex;
 
+use crate::heap::{Allocation, Placing};
 use crate::memory::{Access, Memory};
 use crate::range::{Limits, MAX_WORK_GROUP_SIZE, Shape};
 use crate::work::Launch;
@@ -29,6 +32,8 @@ pub struct Kernel {
 pub(crate) struct Interface {
     limits: Limits,
     strings: printf::Strings,
+    /// One for each board, while launches are queued there. They run one after another, so they can share it.
+    printf_buffers: Mutex<Vec<Weak<Allocation>>>,
 }
 
 impl Interface {
@@ -57,6 +62,7 @@ impl Interface {
         Self {
             limits,
             strings: printf::Strings::new(kernel.printf_formats.iter().map(|format| (format.id, format.text.clone()))),
+            printf_buffers: Mutex::default(),
         }
     }
 }
@@ -93,7 +99,7 @@ impl Kernel {
         self.index == other.index && self.program.is(&other.program)
     }
 
-    pub(crate) fn prints(&self) -> bool {
+    fn prints(&self) -> bool {
         !self.description().printf_formats.is_empty()
     }
 
@@ -147,6 +153,8 @@ impl Kernel {
             invocation: self.invocation(shape)?,
             arguments: Vec::with_capacity(description.argument_bytes() as usize),
             memories: Vec::new(),
+            uses_shared_memory: false,
+            printf_buffer: None,
             local_sizes: Vec::new(),
         };
         let mut local_ends = Vec::new();
@@ -158,7 +166,10 @@ impl Kernel {
                 {
                     launch.arguments.extend(bytes);
                 }
-                Argument::Address(address) if is_pointer => launch.arguments.extend(address.to_le_bytes()),
+                Argument::Address(address) if is_pointer => {
+                    launch.arguments.extend(address.to_le_bytes());
+                    launch.uses_shared_memory |= address != 0;
+                }
                 Argument::Memory(memory) if is_pointer => {
                     let location = parameter.locations.first().map(String::as_str);
                     launch.arguments.extend(memory.place(board, location)?.to_le_bytes());
@@ -180,7 +191,27 @@ impl Kernel {
                 argument => return Err(self.mismatch(index, &argument)),
             }
         }
+        if self.prints() {
+            let buffer = board.with_room(|| self.printf_buffer(board)).map_err(|cause| {
+                Error::Board(format!("`{}` calls printf, which needs a buffer, but {cause}", self.name()))
+            })?;
+            launch.arguments.extend(buffer.address().to_le_bytes());
+            launch.arguments.extend(PRINTF_BUFFER_BYTES.to_le_bytes());
+            launch.printf_buffer = Some(buffer);
+        }
         Ok(launch)
+    }
+
+    fn printf_buffer(&self, board: &Board) -> Result<Arc<Allocation>> {
+        let mut buffers = self.program.interface(self.index).printf_buffers.lock();
+        buffers.retain(|buffer| buffer.strong_count() > 0);
+        let mut in_use = buffers.iter().filter_map(Weak::upgrade);
+        if let Some(buffer) = in_use.find(|buffer| Arc::ptr_eq(&buffer.link, board.link())) {
+            return Ok(buffer);
+        }
+        let buffer = Arc::new(Allocation::new(board.link(), PRINTF_BUFFER_BYTES as usize, &Placing::default(), None)?);
+        buffers.push(Arc::downgrade(&buffer));
+        Ok(buffer)
     }
 
     fn invocation(&self, shape: &Shape) -> Result<Invocation> {

@@ -73,7 +73,7 @@ pub mod raw {
     pub use crate::heap::Placing;
     pub use crate::host_pipe::HostPipe;
     pub use crate::kernel::{Argument, LOCAL_MEMORY_BYTES, PRINTF_BUFFER_BYTES};
-    pub use crate::memory::{HostPointer, Memory};
+    pub use crate::memory::{HostPointer, Memory, Watch};
     pub use crate::range::{Limits, MAX_WORK_GROUP_SIZE, Shape};
     pub use crate::scheduler::{Client, Order, Scheduler};
     pub use crate::work::{Launch, Pitched, Rows, Work};

@@ -65,6 +65,13 @@ struct Store {
     state: Mutex<StoreState>,
     /// What maps show where the board's memory cannot be shown itself.
     staging: OnceLock<Result<HostBlock>>,
+    /// Shared with each [`Watch`].
+    watches: Arc<()>,
+}
+
+/// While one of these lives, the host may learn of the buffer's commands without a call: by a map, or by its destructor.
+pub struct Watch {
+    _count: Arc<()>,
 }
 
 struct StoreState {
@@ -113,7 +120,7 @@ pub(crate) enum Access {
 impl Memory {
     pub fn new(bytes: usize, placing: Placing) -> Self {
         let state = Mutex::new(StoreState { allocations: Vec::new(), initial: None, residence: None });
-        let store = Arc::new(Store { bytes, placing, state, staging: OnceLock::new() });
+        let store = Arc::new(Store { bytes, placing, state, staging: OnceLock::new(), watches: Arc::default() });
         let read_only = placing.read_only;
         Self(Arc::new(View { store, offset: 0, bytes, read_only, on_drop: Mutex::default(), _parent: None }))
     }
@@ -160,23 +167,27 @@ impl Memory {
         self.0.read_only
     }
 
+    pub fn watch(&self) -> Watch {
+        Watch { _count: self.0.store.watches.clone() }
+    }
+
+    pub(crate) fn is_watched(&self) -> bool {
+        Arc::strong_count(&self.0.store.watches) > 1
+    }
+
     /// Runs `action` once neither the host nor any command holds this memory. Later actions run first.
     pub fn on_drop(&self, action: impl FnOnce() + Send + 'static) {
-        self.0.on_drop.lock().push(Box::new(action));
+        let watch = self.watch();
+        self.0.on_drop.lock().push(Box::new(move || {
+            action();
+            drop(watch);
+        }));
     }
 
     /// The memory's address on `board`, where it is given a place if it has none.
     /// `location` names the board's memory that a kernel expects it in.
     pub fn place(&self, board: &Board, location: Option<&str>) -> Result<u64> {
-        let address = match self.try_place(board, location) {
-            // Queued commands may be all that holds other buffers.
-            Err(Error::OutOfMemory { .. }) => {
-                board.scheduler().settle_all();
-                self.try_place(board, location)?
-            }
-            placed => placed?,
-        };
-        Ok(address + self.0.offset as u64)
+        Ok(board.with_room(|| self.try_place(board, location))? + self.0.offset as u64)
     }
 
     fn try_place(&self, board: &Board, location: Option<&str>) -> Result<u64> {

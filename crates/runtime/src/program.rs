@@ -1,7 +1,7 @@
 //! Designs that a board can be programmed with.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use aoclsim_aocx::{Image, Package};
 use aoclsim_mmd::SimBoard;
@@ -133,6 +133,22 @@ impl Program {
             }
             programmed => Ok(programmed?),
         }
+    }
+}
+
+/// The programs that have been made for one board.
+#[derive(Default)]
+pub(crate) struct Programs(Vec<Weak<Design>>);
+
+impl Programs {
+    pub fn add(&mut self, program: &Program) {
+        self.0.retain(|design| design.strong_count() > 0);
+        self.0.push(Arc::downgrade(&program.0));
+    }
+
+    /// Whether any has a holder other than the board that it is `loaded` on.
+    pub fn are_in_use(&self, loaded: &Program) -> bool {
+        self.0.iter().any(|design| design.strong_count() > usize::from(design.as_ptr() == Arc::as_ptr(&loaded.0)))
     }
 }
 

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use crate::memory::{HostPointer, Memory};
-use crate::scheduler::{Order, Owner, Sequence};
+use crate::scheduler::{Failures, Order, Owner, Sequence};
 use crate::work::{Rows, Work};
 use crate::{Args, Board, Buffer, Error, Event, Kernel, NdRange, Result};
 
@@ -18,6 +18,7 @@ use crate::{Args, Board, Buffer, Error, Event, Kernel, NdRange, Result};
 pub struct Queue {
     board: Board,
     index: usize,
+    failures: Arc<Failures>,
 }
 
 impl Queue {
@@ -87,15 +88,9 @@ impl Queue {
 
     /// Runs the board until every command of the queue has ended.
     pub fn finish(&self) -> Result<()> {
-        let scheduler = self.board.scheduler();
-        let state = scheduler.lock();
-        let sequence = &state.queues[self.index];
-        let (frontier, failures) = (sequence.frontier(), sequence.failures.clone());
-        drop(state);
-        frontier.iter().for_each(|record| scheduler.wait(record));
-        let unseen =
-            std::mem::take(&mut *failures.lock()).into_iter().find(|record| !record.seen.load(Ordering::Relaxed));
-        unseen.map_or(Ok(()), |record| scheduler.event(record).wait().map(drop))
+        self.wait_for_all();
+        let unseen = self.take_failed().find(|event| !event.record.seen.load(Ordering::Relaxed));
+        unseen.map_or(Ok(()), |event| event.wait().map(drop))
     }
 
     fn whole<T: Pod>(&self, buffer: &Buffer<T>, len: usize) -> Result<Memory> {
@@ -136,8 +131,9 @@ impl Queue {
 #[doc(hidden)]
 impl Queue {
     pub fn new(board: &Board, out_of_order: bool) -> Self {
-        let index = board.scheduler().enter().queues.insert(Sequence::new(out_of_order));
-        Self { board: board.clone(), index }
+        let sequence = Sequence::new(out_of_order);
+        let failures = sequence.failures.clone();
+        Self { board: board.clone(), index: board.scheduler().enter().queues.insert(sequence), failures }
     }
 
     pub fn board(&self) -> &Board {
@@ -156,6 +152,16 @@ impl Queue {
         order: Order,
     ) -> Result<Event> {
         self.add(work, None, waits, order)
+    }
+
+    pub fn wait_for_all(&self) {
+        let frontier = self.board.scheduler().lock().queues[self.index].frontier();
+        frontier.iter().for_each(|record| self.board.scheduler().wait(record));
+    }
+
+    /// The commands that have failed since the last call. For a C host, not those that only failed with another.
+    pub fn take_failed(&self) -> impl Iterator<Item = Event> {
+        std::mem::take(&mut *self.failures.lock()).into_iter().map(|record| self.board.scheduler().event(record))
     }
 
     /// Runs the board until the queue's commands have ended or nothing can move.

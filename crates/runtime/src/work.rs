@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use aoclsim_protocol::invocation::Invocation;
 
+use crate::heap::Allocation;
 use crate::memory::{Access, HostPointer, Memory};
 use crate::{Board, Kernel, Result};
 
@@ -56,15 +57,32 @@ impl Work {
             Self::Nothing | Self::Host(_) | Self::Launch(_) => Ok(()),
         }
     }
+
+    /// Whether the host could see that it has been done without making a call.
+    pub(crate) fn is_watchable(&self) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Read { .. } | Self::Host(_) => true,
+            Self::Write { to, .. } | Self::Fill { to, .. } => to.is_watched(),
+            Self::Copy { from, to, .. } => from.is_watched() || to.is_watched(),
+            Self::Migrate { memories, .. } => memories.iter().any(Memory::is_watched),
+            Self::Launch(launch) => {
+                launch.printf_buffer.is_some()
+                    || launch.uses_shared_memory
+                    || launch.memories.iter().any(|(memory, _)| memory.is_watched())
+            }
+        }
+    }
 }
 
 /// A kernel with its range and arguments, as they will stand in its registers. See [`Kernel::bind`].
 pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) invocation: Invocation,
-    /// Without those of printf.
     pub(crate) arguments: Vec<u8>,
     pub(crate) memories: Vec<(Memory, Access)>,
+    pub(crate) uses_shared_memory: bool,
+    pub(crate) printf_buffer: Option<Arc<Allocation>>,
     /// The sizes of the `__local` arguments, which the registers do not hold.
     pub(crate) local_sizes: Vec<u32>,
 }

@@ -100,6 +100,100 @@ static void chained_callbacks(void)
     EXPECT(int_at(queue, data, 0), 50);
 }
 
+static void note_status(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)unused;
+    EXPECT(status, CL_SUBMITTED - calls++);
+}
+
+/* A host may free in the last callback what the others use. */
+static void callbacks_in_order(void)
+{
+    cl_event gate = MAKE(clCreateUserEvent, context), marker;
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &marker));
+    for (cl_int status = CL_COMPLETE; status <= CL_SUBMITTED; status++)
+        OK(clSetEventCallback(marker, status, note_status, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    while (calls < 3) usleep(1000);
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t called = PTHREAD_COND_INITIALIZER;
+
+static void signal_call(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)status, (void)unused;
+    pthread_mutex_lock(&lock);
+    calls++;
+    pthread_cond_signal(&called);
+    pthread_mutex_unlock(&lock);
+}
+
+static void callback_needs_a_lock(void)
+{
+    cl_mem data = counting_buffer(1);
+    pthread_mutex_lock(&lock);
+    for (int round = 1; round <= 20; round++) {
+        OK(clSetEventCallback(add(queue, data, 1, 1, NULL), CL_COMPLETE, signal_call, NULL));
+        OK(clFlush(queue));
+        while (calls < round) pthread_cond_wait(&called, &lock);
+    }
+    EXPECT(int_at(queue, data, 0), 20);
+}
+
+/* If each flush waited its 5 s for the kernel, this would count as a hang. */
+static void callback_of_an_endless_kernel(void)
+{
+    const char *source = "kernel void serve(global volatile int *stop) { while (!*stop); }";
+    cl_kernel serve = MAKE(clCreateKernel, build(source), "serve");
+    cl_mem stop = counting_buffer(1);
+    cl_event served;
+    ARG(serve, 0, stop);
+    OK(clEnqueueTask(queue, serve, 0, NULL, &served));
+    OK(clSetEventCallback(served, CL_COMPLETE, signal_call, NULL));
+    for (int i = 0; i < 100; i++) OK(clFlush(queue));
+    OK(clEnqueueWriteBuffer(new_queue(device, 0), stop, CL_TRUE, 0, 4, &(int){1}, NO_EVENTS));
+    while (!calls) usleep(1000);
+}
+
+static void count_destruction(cl_mem buffer, void *unused)
+{
+    (void)buffer, (void)unused;
+    calls++;
+}
+
+/* After the flush the host only looks at its memory. */
+static void watching_memory(void)
+{
+    static volatile int read;
+    int amount = 5;
+    cl_mem data = counting_buffer(4), doomed = counting_buffer(4), shown = counting_buffer(4);
+    volatile int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof *shared, 0);
+    volatile int *mapped = MAKE(clEnqueueMapBuffer, queue, shown, CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS);
+    cl_kernel kernel = common_kernel("add");
+    *shared = 0;
+    OK(clSetKernelArgSVMPointer(kernel, 0, (void *)shared));
+    ARG(kernel, 1, amount);
+    OK(clSetMemObjectDestructorCallback(doomed, count_destruction, NULL));
+    slow(queue, 1000);
+    if (!strcmp(parameter, "shared")) OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+    if (!strcmp(parameter, "mapped")) add(queue, shown, 4, amount, NULL);
+    if (!strcmp(parameter, "destructor")) add(queue, doomed, 4, amount, NULL), clReleaseMemObject(doomed);
+    if (!strcmp(parameter, "read"))
+        OK(clEnqueueReadBuffer(queue, data, CL_FALSE, 12, 4, (void *)&read, NO_EVENTS));
+    OK(clFlush(queue));
+    while (read != 3 && *shared != amount && *mapped != amount && !calls) usleep(1000);
+    if (getenv("FINISH")) OK(clFinish(queue));
+    EXPECT(int_at(queue, data, 1), 1);
+}
+
+static void unset_user_event(void)
+{
+    alarm(120);
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    clWaitForEvents(1, &gate);
+}
+
 static void polling(void)
 {
     cl_event event = slow(queue, 1000000);
@@ -218,10 +312,15 @@ static void printing(void)
     OK(clEnqueueNDRangeKernel(queue, say, 1, NULL, &(size_t){2}, NULL, NO_EVENTS));
     OK(clFinish(queue));
     puts("between");
-    /* More than the buffer holds, and the host never waits. */
+    /* More than the buffer holds. */
     OK(clEnqueueNDRangeKernel(queue, say, 1, NULL, &(size_t){40000}, NULL, NO_EVENTS));
+    OK(clFinish(queue));
+    /* The host never waits for this one. */
+    OK(clEnqueueTask(queue, say, NO_EVENTS));
     OK(clReleaseCommandQueue(queue));
 }
 
 MAIN(CASE(user_events), CASE(out_of_order), CASE(callbacks), CASE(chained_callbacks), CASE(polling), CASE(times),
-     CASE(unprofiled), CASE(long_queue), CASE(relaunch), CASE(fault), CASE(threads), CASE(printing))
+     CASE(unprofiled), CASE(long_queue), CASE(relaunch), CASE(fault), CASE(threads), CASE(printing),
+     CASE(callbacks_in_order), CASE(callback_needs_a_lock), CASE(callback_of_an_endless_kernel),
+     CASE(watching_memory), CASE(unset_user_event))

@@ -88,11 +88,12 @@ static inline cl_program common_program(void)
                  "}\n");
 }
 
+static cl_program common;
+
 static inline cl_kernel common_kernel(const char *name)
 {
-    static cl_program program;
-    if (!program) program = common_program();
-    return MAKE(clCreateKernel, program, name);
+    if (!common) common = common_program();
+    return MAKE(clCreateKernel, common, name);
 }
 
 static inline cl_mem counting_buffer(size_t count)

@@ -151,6 +151,47 @@ static void out_of_memory(void)
     EXPECT(int_at(queue, quarters[3], size / 4 - 1), 3);
 }
 
+/* A kernel prints into the board's memory, but only while its launches are queued. */
+static void no_room_to_print(void)
+{
+    size_t all = INFO(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    cl_kernel say = common_kernel("say");
+    for (int round = 0; round < 2; round++) {
+        ARG(say, 0, round);
+        OK(clEnqueueTask(queue, say, NO_EVENTS));
+        cl_mem everything = MAKE(clCreateBuffer, context, 0, all, NULL);
+        OK(clEnqueueFillBuffer(queue, everything, &round, 4, 0, 4, NO_EVENTS));
+        EXPECT(clEnqueueTask(queue, say, NO_EVENTS), CL_OUT_OF_RESOURCES);
+        OK(clReleaseMemObject(everything));
+    }
+}
+
+/* Each call that needs a place for a buffer says so itself, queues nothing, and works once there is room. */
+static void filled_by_another_context(void)
+{
+    size_t all = INFO(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), one = 1;
+    const cl_int full = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    int word = 7;
+    cl_kernel kernel = common_kernel("add");
+    cl_context other = MAKE(clCreateContext, NULL, 1, &device, NULL, NULL);
+    cl_mem everything = MAKE(clCreateBuffer, other, 0, all, NULL), late = MAKE(clCreateBuffer, context, 0, 8, NULL);
+    OK(clEnqueueWriteBuffer(MAKE(clCreateCommandQueue, other, device, 0), everything, CL_TRUE, 0, 4, &word, NO_EVENTS));
+    ARG(kernel, 0, late);
+    ARG(kernel, 1, word);
+    REFUSED(full, clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 4, &word);
+    REFUSED(full, clEnqueueMapBuffer, queue, late, CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS);
+    EXPECT(clEnqueueReadBuffer(queue, late, CL_TRUE, 0, 4, &word, NO_EVENTS), full);
+    EXPECT(clEnqueueWriteBuffer(queue, late, CL_FALSE, 0, 4, &word, NO_EVENTS), full);
+    EXPECT(clEnqueueCopyBuffer(queue, late, late, 0, 4, 4, NO_EVENTS), full);
+    EXPECT(clEnqueueMigrateMemObjects(queue, 1, &late, 0, NO_EVENTS), full);
+    EXPECT(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, NO_EVENTS), full);
+
+    OK(clReleaseMemObject(everything));
+    OK(clEnqueueWriteBuffer(queue, late, CL_FALSE, 0, 4, &word, NO_EVENTS));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, NO_EVENTS));
+    EXPECT(int_at(queue, late, 0), 14);
+}
+
 static void banks(void)
 {
     for (cl_mem_flags bank = 1; bank <= 3; bank++) {
@@ -203,4 +244,5 @@ static void two_boards(void)
 }
 
 MAIN(CASE(creation), CASE(sub_buffers), CASE(rectangles), CASE(fills), CASE(maps), CASE(destructors),
-     CASE(out_of_memory), CASE(banks), CASE(shared), CASE(two_boards))
+     CASE(out_of_memory), CASE(no_room_to_print), CASE(filled_by_another_context), CASE(banks), CASE(shared),
+     CASE(two_boards))

@@ -1,10 +1,12 @@
 //! The OpenCL host API, through the ICD loader. Each C host checks its own cases.
 
+mod faults;
 mod rust_api;
 
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
 use aoclsim_tests::{Outcome, Scratch, built, built_folder, run};
@@ -48,9 +50,7 @@ cases! {
     stale_and_mistaken_handles_are_refused: "objects" "handles";
     property_lists_are_checked: "objects" "properties";
     what_is_unsupported_gives_its_error: "objects" "unsupported";
-    a_forked_child_must_make_its_own_context: "objects" "forked";
-    objects_can_be_released_as_the_host_exits: "objects" "release_at_exit";
-    a_host_can_exit_with_work_queued: "objects" "exit_with_work_queued";
+    a_context_outlasts_its_buffers: "objects" "context_goes_last";
 
     buffer_flags_and_ranges_are_checked: "memory" "creation";
     sub_buffers_share_their_parents_bytes: "memory" "sub_buffers";
@@ -58,6 +58,7 @@ cases! {
     fills_cover_exactly_their_range: "memory" "fills";
     maps_show_and_change_a_buffer: "memory" "maps";
     running_out_of_board_memory_is_an_error: "memory" "out_of_memory";
+    each_call_that_finds_no_room_says_so: "memory" "filled_by_another_context";
     kernels_on_any_board_reach_shared_memory: "memory" "shared" "--boards" "2";
     buffers_follow_commands_between_boards: "memory" "two_boards" "--boards" "2";
 
@@ -69,6 +70,9 @@ cases! {
     markers_and_barriers_order_an_out_of_order_queue: "events" "out_of_order";
     callbacks_fire_with_no_further_call: "events" "callbacks";
     a_callback_can_queue_more_work: "events" "chained_callbacks";
+    callbacks_fire_in_the_order_of_their_statuses: "events" "callbacks_in_order";
+    a_callback_can_need_a_lock_that_is_held_during_the_flush: "events" "callback_needs_a_lock";
+    flushes_give_up_on_an_endless_kernels_callback: "events" "callback_of_an_endless_kernel";
     polling_alone_finishes_a_kernel: "events" "polling";
     a_queue_deeper_than_the_boards_keeps_its_order: "events" "long_queue";
     each_launch_has_its_own_range_and_arguments: "events" "relaunch";
@@ -82,6 +86,7 @@ cases! {
     a_pipe_joins_kernels_on_two_queues: "pipes" "between_kernels";
     a_busy_thread_rules_out_a_deadlock: "pipes" "late_partner";
     host_pipes_stream_both_ways: "pipes" "host_pipes";
+    a_launch_keeps_its_host_pipes_open: "pipes" "released_host_pipes";
 }
 
 #[test]
@@ -143,7 +148,7 @@ fn a_fault_fails_one_event_and_the_host_goes_on() {
 fn kernels_print_in_order_with_the_host() {
     let lines = |count: usize| (10..10 + count).map(|n| format!("{n} x 1.0,2.0\n")).collect::<String>();
     let printed = run_case(&[], "events", "printing").success().stdout;
-    assert!(printed == format!("before\n{}between\n{}", lines(2), lines(40_000)), "{:.200}", printed);
+    assert!(printed == format!("before\n{}between\n{}{}", lines(2), lines(40_000), lines(1)), "{:.200}", printed);
 }
 
 #[test]
@@ -164,8 +169,10 @@ fn an_image_chooses_the_board_unless_the_user_did() {
     scratch.write("k.cl", "kernel void k(global int *out) { *out = 7; }");
     run(&mut scratch.aoclsim(["compile", "k.cl", "--board", "de5net_a7"])).success();
     assert!(run(&mut command(&scratch, &[], "programs", "other_board")).success().stdout.starts_with("de5net_a7 : "));
-    let too_late = run(command(&scratch, &[], "programs", "other_board").arg("resident")).success().says("de5net_a7");
-    assert!(too_late.stdout.starts_with("p385a_sch_ax115 : "));
+    for too_late in ["resident", "built"] {
+        let outcome = run(command(&scratch, &[], "programs", "other_board").arg(too_late)).success().says("de5net_a7");
+        assert!(outcome.stdout.starts_with("p385a_sch_ax115 : "));
+    }
     run(&mut command(&scratch, &["--board", "a10gx"], "programs", "other_board"))
         .exits(2)
         .says("built for the board de5net_a7")
@@ -195,8 +202,39 @@ fn a_host_that_polls_a_jammed_board_is_warned_once_and_can_go_on() {
 }
 
 #[test]
-fn an_endless_kernel_does_not_keep_the_host_from_leaving() {
-    run_case(&[], "objects", "release_an_endless_kernel").says("the host has exited, so kernel `spin` was stopped");
+fn a_host_that_only_polls_learns_of_a_deadlock() {
+    for how in ["alone", "beside_a_wait"] {
+        let outcome = run(command(&Scratch::new(), &[], "pipes", "only_polling").arg(how)).exits(1);
+        assert_eq!(outcome.says("its writer `produce` was never launched").stdout, "alive\n");
+    }
+}
+
+#[test]
+fn a_wait_for_a_user_event_that_nobody_can_set_is_explained() {
+    let scratch = Scratch::new();
+    let mut host = command(&scratch, &[], "events", "unset_user_event").stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(host.stderr.take().unwrap()).lines().next();
+    host.kill().and_then(|()| host.wait()).unwrap();
+    assert!(said.unwrap().unwrap().contains("none can call clSetUserEventStatus"));
+}
+
+#[test]
+fn flushed_commands_end_while_the_host_watches_its_memory() {
+    std::thread::scope(|threads| {
+        for watched in ["read", "shared", "mapped", "destructor"] {
+            threads.spawn(move || {
+                let scratch = Scratch::new();
+                let mut host = command(&scratch, &[], "events", "watching_memory");
+                assert_eq!(run(host.arg(watched).env("FINISH", "1")).success().stderr, "");
+            });
+        }
+        run(command(&Scratch::new(), &[], "events", "watching_memory").arg("read")).success().says("may not repeat");
+    });
+}
+
+#[test]
+fn a_full_board_refuses_a_kernel_that_prints() {
+    assert_eq!(run_case(&[], "memory", "no_room_to_print").success().stdout, "0 x 1.0,2.0\n1 x 1.0,2.0\n");
 }
 
 #[test]

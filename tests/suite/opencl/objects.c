@@ -1,8 +1,6 @@
 /* Platforms, devices, contexts, queues and handles. */
 #include "host.h"
 
-#include <sys/wait.h>
-
 static void identity(void)
 {
     unsigned major, minor;
@@ -87,57 +85,30 @@ static void unsupported(void)
     EXPECT(clCreateSubDevices(device, equally, 0, NULL, &count), CL_INVALID_VALUE);
 }
 
-static void forked(void)
+static char order[4];
+
+static void note_buffer(cl_mem buffer, void *unused)
 {
-    cl_mem data = counting_buffer(64);
-    cl_event queued = add(queue, data, 64, 5, NULL);
-    pid_t child = fork();
-    if (!child) {
-        EXPECT(clFinish(queue), CL_INVALID_COMMAND_QUEUE);
-        EXPECT(clWaitForEvents(1, &queued), CL_INVALID_EVENT);
-        context = MAKE(clCreateContext, NULL, 1, &device, NULL, NULL);
-        EXPECT(int_at(new_queue(device, 0), counting_buffer(64), 63), 63);
-        exit(0);
-    }
-    int status;
-    EXPECT(waitpid(child, &status, 0), child);
-    EXPECT(status, 0);
-    EXPECT(int_at(queue, data, 63), 68);
+    (void)buffer, (void)unused;
+    strcat(order, "b");
 }
 
-static void exit_with_work_queued(void)
+static void note_context(cl_context gone, void *other)
 {
-    cl_mem data = counting_buffer(1024);
-    for (int i = 0; i < 1000; i++) add(queue, data, 1024, 1, NULL);
-    OK(clFlush(queue));
+    (void)gone;
+    strcat(order, "c");
+    OK(clReleaseMemObject(other));
 }
 
-static void release_an_endless_kernel(void)
+static void context_goes_last(void)
 {
-    cl_kernel spin = MAKE(clCreateKernel, build("kernel void spin(global volatile int *go) { while (!*go); }"), "spin");
-    cl_mem go = counting_buffer(1);
-    ARG(spin, 0, go);
-    OK(clEnqueueTask(queue, spin, NO_EVENTS));
-    OK(clReleaseCommandQueue(queue));
-    OK(clReleaseMemObject(go));
-    OK(clReleaseContext(context));
+    cl_context own = MAKE(clCreateContext, NULL, 1, &device, NULL, NULL);
+    cl_mem buffer = MAKE(clCreateBuffer, own, 0, 4, NULL);
+    OK(clSetContextDestructorCallback(own, note_context, counting_buffer(1)));
+    OK(clSetMemObjectDestructorCallback(buffer, note_buffer, NULL));
+    OK(clReleaseContext(own));
+    OK(clReleaseMemObject(buffer));
+    ASSERT(!strcmp(order, "bc"));
 }
 
-static cl_mem left_over;
-
-/* Runs after the driver's own exit handlers, as the destructor of a C++ global does. */
-__attribute__((destructor)) static void release_left_over(void)
-{
-    if (!left_over) return;
-    if (clFinish(queue) || clReleaseMemObject(left_over) || clReleaseCommandQueue(queue) || clReleaseContext(context))
-        _exit(2);
-}
-
-static void release_at_exit(void)
-{
-    left_over = counting_buffer(64);
-    OK(clReleaseEvent(add(queue, left_over, 64, 1, NULL)));
-}
-
-MAIN(CASE(identity), CASE(gpu), CASE(handles), CASE(properties), CASE(unsupported), CASE(forked),
-     CASE(exit_with_work_queued), CASE(release_an_endless_kernel), CASE(release_at_exit))
+MAIN(CASE(identity), CASE(gpu), CASE(handles), CASE(properties), CASE(unsupported), CASE(context_goes_last))

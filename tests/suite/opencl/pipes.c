@@ -103,6 +103,29 @@ static void polling_a_jam(void)
     EXPECT(int_at(queue, sum, 0), 4950);
 }
 
+static void *poll_for_ever(void *unused)
+{
+    cl_event event;
+    OK(clEnqueueTask(queue, consume, 0, NULL, &event));
+    OK(clFlush(queue));
+    while (status_of(event) >= 0) usleep(1000);
+    return unused;
+}
+
+static void only_polling(void)
+{
+    pthread_t thread;
+    make_pair();
+    EXPECT(pthread_create(&thread, NULL, poll_for_ever, NULL), 0);
+    if (!strcmp(parameter, "beside_a_wait")) {
+        cl_command_queue own = new_queue(device, 0);
+        OK(clEnqueueTask(own, consume, NO_EVENTS));
+        OK(clFinish(own));
+    }
+    EXPECT(pthread_join(thread, NULL), 0);
+    puts("alive");
+}
+
 static void *consume_all(void *unused)
 {
     OK(clEnqueueTask(queue, consume, NO_EVENTS));
@@ -154,5 +177,19 @@ static void host_pipes(void)
     ASSERT(size == 16 && packets[3] == -203);
 }
 
+static void released_host_pipes(void)
+{
+    EXTENSION(cl_int, clWritePipeIntelFPGA, cl_mem, void *);
+    cl_mem down = MAKE(clCreatePipe, context, CL_MEM_HOST_WRITE_ONLY, sizeof(int), 8, NULL);
+    cl_mem up = MAKE(clCreatePipe, context, CL_MEM_HOST_READ_ONLY, sizeof(int), 8, NULL);
+    cl_event gate = MAKE(clCreateUserEvent, context), event;
+    for (int i = 0; i < 8; i++) OK(clWritePipeIntelFPGA(down, &i));
+    OK(clEnqueueTask(queue, kernel_with("negate", down, up, 8), 1, &gate, &event));
+    OK(clReleaseMemObject(down));
+    OK(clReleaseMemObject(up));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clWaitForEvents(1, &event));
+}
+
 MAIN(CASE(between_kernels), CASE(queued_behind), CASE(never_launched), CASE(polling_a_jam), CASE(late_partner),
-     CASE(host_pipes))
+     CASE(only_polling), CASE(host_pipes), CASE(released_host_pipes))

@@ -146,13 +146,15 @@ static void other_board(void)
     static unsigned char image[1 << 22];
     cl_mem data = counting_buffer(8);
     if (!strcmp(parameter, "resident")) EXPECT(int_at(queue, data, 1), 1);
+    if (!strcmp(parameter, "built")) common_kernel("add");
     FILE *file = fopen("k.aocx", "rb");
     ASSERT(file);
     size_t size = fread(image, 1, sizeof image, file);
     const unsigned char *binary = image;
     cl_program program = MAKE(clCreateProgramWithBinary, context, 1, &device, &size, &binary, NULL);
     EXPECT(run_task(program, "k"), 7);
-    EXPECT(int_at(queue, data, 5), 5);
+    if (common) add(queue, data, 8, 10, NULL);
+    EXPECT(int_at(queue, data, 5), common ? 15 : 5);
     puts(TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME));
 }
 

@@ -157,7 +157,8 @@ static void soak(void)
 
         /* A thread that has been joined may still be counted for a moment. */
         for (int tries = 0; tries < 100; tries++, usleep(10000)) {
-            measure(getpid(), memset(&now, 0, sizeof now));
+            /* `aoclsim run` is the parent of both the host and the board. */
+            measure(getppid(), memset(&now, 0, sizeof now));
             if (round <= 3 || now.threads <= warm.threads) break;
         }
         printf("%8ld commands: %ld descriptors, %ld threads, %ld kB\n", each * THREADS * round, now.descriptors,

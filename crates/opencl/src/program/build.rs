@@ -16,6 +16,7 @@ use crate::device::Device;
 use crate::error::{Error, Result, call, error, require};
 use crate::handle::{Id, Object};
 use crate::platform;
+use crate::process::call_back;
 
 /// What messages call a source that came as a string.
 const SOURCE_NAME: &str = "program.cl";
@@ -90,12 +91,10 @@ impl Program {
             CL_INVALID_OPERATION,
             "the program has kernels; release them first"
         );
-        // However long a build takes, this thread is not waiting for the board.
-        self.context.scheduler().note_activity();
         for target in targets {
             let status = std::mem::replace(&mut target.build.lock().status, cl::CL_BUILD_IN_PROGRESS);
             require!(status != cl::CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "the program is already being built");
-            let made = make(target);
+            let made = self.context.scheduler().in_long_call(|| make(target));
             let mut build = target.build.lock();
             build.options = options.map(str::to_owned);
             match made {
@@ -130,7 +129,7 @@ fn build_devices(count: u32, devices: &In<Id<Device>>, notify: Notify, user_data
 fn conclude(outcome: Result, program: Id<Program>, notify: Notify, user_data: Opaque) -> Result {
     let failures = [cl::CL_BUILD_PROGRAM_FAILURE, cl::CL_COMPILE_PROGRAM_FAILURE, cl::CL_LINK_PROGRAM_FAILURE];
     if let Some(notify) = notify.filter(|_| outcome.as_ref().err().is_none_or(|error| failures.contains(&error.code))) {
-        notify(program, user_data);
+        call_back(|| notify(program, user_data));
     }
     outcome
 }

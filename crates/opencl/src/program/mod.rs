@@ -170,7 +170,8 @@ pub fn from_binaries(
     let read = |(target, (bytes, &length)): (&Target, (&In<u8>, &usize))| {
         let bytes = bytes.get(length).filter(|bytes| !bytes.is_empty());
         let bytes = bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "a binary is null or empty"))?;
-        let binary = read_binary(&context, &target.board, bytes).inspect_err(|cause| {
+        let binary = context.scheduler().in_long_call(|| read_binary(&context, &target.board, bytes));
+        let binary = binary.inspect_err(|cause| {
             tracing::error!("{}", cause.reason);
             context.notify(&cause.reason);
         })?;

@@ -8,9 +8,10 @@ use slab::Slab;
 
 use super::Client;
 use super::driver::Driver;
+use super::flush::Flushes;
 use super::notifier::{Callback, Notifier};
+use super::polls::Polls;
 use super::threads::Threads;
-use super::wait::Polls;
 use crate::event::Record;
 use crate::work::Work;
 use crate::{Error, Report, Status};
@@ -44,7 +45,8 @@ pub(crate) struct State {
     pub(super) host_clock_ns: Option<u64>,
     /// The latest time that a wait has reached on any board.
     pub(super) waited_ns: u64,
-    /// Counts the commands that have ended.
+    /// Count the commands that have been added, and that have ended.
+    pub(super) added: u64,
     pub(super) ended: u64,
     /// Counts commands added and ended, and other signs of life.
     pub(super) activity: u64,
@@ -53,12 +55,17 @@ pub(crate) struct State {
     pub(super) threads: Threads,
     pub(super) notifier: Notifier,
     pub(super) polls: Polls,
+    pub(super) flushes: Flushes,
+    /// The last error that was logged, which is not said again for each command that it fails.
+    logged: Option<Error>,
     /// What ended commands held, which may run the user's code as it is dropped.
     pub(super) garbage: Vec<(Work, Option<Owner>)>,
 }
 
 pub(super) struct Command {
     pub record: Arc<Record>,
+    /// How many commands were added before it.
+    pub number: u64,
     /// `None` for a user event.
     pub board: Option<usize>,
     queue: Option<Arc<Failures>>,
@@ -81,7 +88,7 @@ pub(super) struct Command {
     pub failure: Option<Error>,
 }
 
-type Failures = parking_lot::Mutex<Vec<Arc<Record>>>;
+pub(crate) type Failures = parking_lot::Mutex<Vec<Arc<Record>>>;
 
 /// The commands of one queue that later ones may have to wait for.
 #[derive(Default)]
@@ -99,9 +106,11 @@ impl Sequence {
         Self { out_of_order, ..Self::default() }
     }
 
-    /// Once these have ended, so has every command of the queue.
-    pub fn frontier(&self) -> Vec<Arc<Record>> {
-        self.open.iter().chain(&self.last).filter(|record| !record.has_ended()).cloned().collect()
+    /// Once these have ended, so has every command of the queue. Some may have already.
+    pub fn frontier(&mut self) -> Vec<Arc<Record>> {
+        let frontier = self.open.iter().chain(&self.last).cloned().collect();
+        self.open.retain(|record| !record.has_ended());
+        frontier
     }
 }
 
@@ -116,12 +125,15 @@ impl State {
             now: 0,
             host_clock_ns: None,
             waited_ns: 0,
+            added: 0,
             ended: 0,
             activity: 0,
             crossings: 0,
             threads: Threads::default(),
             notifier: Notifier::default(),
             polls: Polls::default(),
+            flushes: Flushes::default(),
+            logged: None,
             garbage: Vec::new(),
         }
     }
@@ -131,6 +143,7 @@ impl State {
         self.polls = Polls::default();
         self.commands.insert(Command {
             record: record.clone(),
+            number: self.added,
             board,
             queue: None,
             work,
@@ -146,6 +159,7 @@ impl State {
             report: Report::default(),
             failure: None,
         });
+        self.added += 1;
         record
     }
 
@@ -181,9 +195,8 @@ impl State {
         let slot = record.slot;
         self.commands[slot].owner = owner;
         self.commands[slot].report.queued_ns = queued_ns;
-        if self.client == Client::Rust {
-            self.commands[slot].queue = Some(self.queues[queue].failures.clone());
-        }
+        self.commands[slot].queue = Some(self.queues[queue].failures.clone());
+        self.flushes.note_command();
         let mut waits_for_all = order != Order::Free;
         for earlier in waits {
             waits_for_all = false;
@@ -264,6 +277,12 @@ impl State {
         self.end(slot);
     }
 
+    pub(super) fn log_once(&mut self, error: &Error) {
+        if self.logged.replace(error.clone()).as_ref() != Some(error) {
+            tracing::error!("a command failed: {error}");
+        }
+    }
+
     /// Gives a command its outcome, and readies those that waited only for it.
     pub(super) fn end(&mut self, slot: Slot) {
         let mut command = self.commands.remove(slot);
@@ -286,8 +305,15 @@ impl State {
                 self.ready.push_back(later_slot);
             }
         }
-        if let Some(failures) = command.queue.take().filter(|_| failure.is_some()) {
-            failures.lock().push(command.record.clone());
+        match (self.client, &failure, &command.queue) {
+            (_, None, _) | (_, _, None) | (Client::C, Some(Error::Dependency(_)), _) => {}
+            (client, Some(error), Some(failures)) => {
+                failures.lock().push(command.record.clone());
+                // The board has logged its own diagnosis of a fault.
+                if client == Client::C && !matches!(error, Error::Fault(_)) {
+                    self.log_once(error);
+                }
+            }
         }
         command.record.outcome.get_or_init(|| failure.map_or(Ok(std::mem::take(&mut command.report)), Err));
         for (_, callback) in command.callbacks.drain(..) {

@@ -8,8 +8,10 @@
 //! the user's is run or dropped under one.
 
 mod driver;
+mod flush;
 mod graph;
 mod notifier;
+mod polls;
 mod threads;
 mod wait;
 
@@ -20,11 +22,15 @@ use std::time::Duration;
 use aoclsim_settings::Settings;
 pub(crate) use driver::Driver;
 pub use graph::Order;
-pub(crate) use graph::{Owner, Sequence, Slot, State};
+pub(crate) use graph::{Failures, Owner, Sequence, Slot, State};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::event::Record;
-use crate::{Error, Event, Result};
+use crate::work::Work;
+use crate::{Error, Event, Result, Status};
+
+/// How long an exiting host waits for the scheduler's lock, which its own thread may have held when a signal came.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Boards that share a scheduler share a clock, and their commands can wait for each other.
 #[derive(Clone)]
@@ -40,9 +46,9 @@ struct Shared {
 /// Who the scheduler serves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Client {
-    /// Kernels print to C's `stdout`, in order with the host's own output.
+    /// Kernels print to C's `stdout`, in order with the host's own output. Failures are logged, as a host may not ask.
     C,
-    /// Kernels print through `print!` and into their reports, and queues remember failures.
+    /// Kernels print through `print!` and into their reports.
     Rust,
 }
 
@@ -71,8 +77,25 @@ impl Scheduler {
     }
 
     /// Notes that the calling thread uses the boards, though by no command.
-    pub fn note_activity(&self) {
-        self.enter().polls = wait::Polls::default();
+    pub(crate) fn note_activity(&self) {
+        self.enter().polls = polls::Polls::default();
+    }
+
+    /// Runs a part of a call that takes long, such as a build. The host neither waits for the boards meanwhile, nor
+    /// has it left them alone.
+    pub fn in_long_call<T>(&self, action: impl FnOnce() -> T) -> T {
+        self.note_activity();
+        self.lock().threads.begin_long_call();
+        let result = action();
+        self.lock().threads.end_long_call();
+        result
+    }
+
+    /// For a host that is exiting: the launches that no board has been given.
+    pub fn unstarted_launches(&self) -> usize {
+        let Some(state) = self.0.state.try_lock_for(EXIT_PATIENCE) else { return 0 };
+        let launches = state.commands.iter().filter(|(_, command)| matches!(command.work, Work::Launch(_)));
+        launches.filter(|(_, command)| command.record.status() == Status::Queued).count()
     }
 
     /// An event that ends when [`Self::end_user_event`] is called.

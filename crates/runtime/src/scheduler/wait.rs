@@ -1,12 +1,14 @@
-//! Waits and polls, which are what moves simulated time.
+//! Waits, which are what moves simulated time.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use aoclsim_mmd::{Wait, Waited};
+use aoclsim_settings::NOTICE;
 use crossbeam_channel::RecvTimeoutError;
 
-use super::{Locked, Scheduler, State, threads};
+use super::threads::{self, Doing, Sightings};
+use super::{Locked, Scheduler, State};
 use crate::Error;
 use crate::event::Record;
 
@@ -18,11 +20,6 @@ const NAP: Duration = Duration::from_millis(20);
 
 /// How long one board may keep a waiter from the others without finishing anything, in host time.
 const TURN: Duration = Duration::from_millis(500);
-
-/// The simulated time that a poll lets pass. It grows fourfold with each fruitless poll, so that a host which sleeps
-/// between its polls does not take hours over a long kernel.
-const FIRST_POLL_NS: u64 = 5_000;
-const LONGEST_POLL_NS: u64 = 100_000_000;
 
 /// A host that never waits is made to once it has queued this many commands, which bounds its memory.
 const MOST_PENDING: usize = 1 << 17;
@@ -44,55 +41,38 @@ impl Run {
 
 impl Scheduler {
     pub(crate) fn wait(&self, record: &Record) {
-        if !record.has_ended() {
-            let mut state = self.enter();
-            state.threads.set_waiting(true);
-            self.run_to(&mut state, record, Run::WAIT);
-            state.threads.set_waiting(false);
-        }
-        self.await_callbacks();
-    }
-
-    pub(crate) fn poll(&self, record: &Record) {
-        if record.has_ended() {
-            return;
-        }
         let mut state = self.enter();
-        let run = state.next_poll();
-        let jammed = self.run_to(&mut state, record, run);
-        if record.has_ended() {
-            state.polls = Polls::default();
-        } else {
-            state.polls.note(jammed, self.0.deadlock_timeout);
-        }
-    }
-
-    /// Lets a little time pass on a board, for a host that is waiting on one of its pipes.
-    pub(crate) fn poll_board(&self, board: usize) {
-        let mut state = self.enter();
-        let run = Run { board: Some(board), ..state.next_poll() };
-        self.run(&mut state, run, |_| false);
-        state.drivers[board].link.advance_to(run.limit_ns);
+        state.threads.note(Doing::Waiting);
+        self.run_to(&mut state, record, Run::WAIT);
+        state.threads.note(Doing::OwnWork);
+        state.flushes.note_wait(record);
+        self.await_callbacks(state);
     }
 
     /// Runs the boards until these commands have ended or nothing can move, for a host that need not wait for them.
+    /// It stays for as long as commands keep ending.
     ///
-    /// A kernel without channels keeps its board until it ends, if it ever does. So another thread does the waiting.
+    /// An ordinary kernel keeps its board until it ends, if it ever does. So another thread does the waiting.
     pub(crate) fn settle(&self, records: Vec<Arc<Record>>) {
-        if records.is_empty() {
+        if records.iter().all(|record| record.has_ended()) {
             return;
         }
+        self.mark_flushed();
+        let mut unfinished = self.lock().commands.len();
         let (scheduler, (running, ended)) = (self.clone(), crossbeam_channel::bounded::<()>(0));
         let settle = move || {
             let mut state = scheduler.lock();
-            records.iter().for_each(|record| _ = scheduler.run_to(&mut state, record, Run::SETTLE));
+            records.iter().for_each(|record| scheduler.run_to(&mut state, record, Run::SETTLE));
             drop((state, running));
         };
-        if let Ok(thread) = std::thread::Builder::new().name("aoclsim-settle".into()).spawn(settle)
-            && ended.recv_timeout(SETTLE_TIMEOUT) == Err(RecvTimeoutError::Disconnected)
-        {
-            _ = thread.join();
+        let Ok(thread) = std::thread::Builder::new().name("aoclsim-settle".into()).spawn(settle) else { return };
+        while ended.recv_timeout(SETTLE_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+            let earlier = std::mem::replace(&mut unfinished, self.lock().commands.len());
+            if unfinished >= earlier {
+                return;
+            }
         }
+        _ = thread.join();
     }
 
     /// Runs the boards until as many commands have ended as are queued now, or nothing can move.
@@ -117,21 +97,29 @@ impl Scheduler {
         state
     }
 
-    fn run_to(&self, state: &mut Locked, record: &Record, run: Run) -> bool {
-        if record.has_ended() {
-            return false;
+    pub(super) fn run_to(&self, state: &mut Locked, record: &Record, run: Run) {
+        if !record.has_ended() {
+            let command = &mut state.commands[record.slot];
+            command.awaited = true;
+            let board = command.board;
+            self.run(state, Run { board, ..run }, |_| record.has_ended());
         }
-        let command = &mut state.commands[record.slot];
-        command.awaited = true;
-        let board = command.board;
-        self.run(state, Run { board, ..run }, |_| record.has_ended())
     }
 
     /// Runs the boards on this thread, one completion at a time, until `goal` holds.
-    /// Returns whether it gave up because every busy board is jammed.
+    /// Returns whether it gave up because its timeout had passed.
     pub(super) fn run(&self, state: &mut Locked, run: Run, goal: impl Fn(&State) -> bool) -> bool {
+        state.threads.begin_long_call();
         let mut lull = Lull::new(state.activity);
-        while !goal(state) {
+        let timed_out = loop {
+            if goal(state) {
+                break false;
+            }
+            // Not while a board is taken: a destructor callback may exit, and the host's exit handlers may wait.
+            if !state.garbage.is_empty() {
+                state.unlocked(|| ());
+                continue;
+            }
             if lull.activity != state.activity {
                 lull = Lull::new(state.activity);
             }
@@ -144,44 +132,22 @@ impl Scheduler {
                 // A busy board that has not been passed is being run by another thread, which a poll does not wait for.
                 let exhausted = busy & !round.passed == 0 || run.limit_ns != u64::MAX;
                 if quiet >= timeout || (exhausted && !round.slow) {
-                    return busy != 0 && busy == round.jammed;
+                    break quiet >= timeout;
                 }
-            } else if busy != 0 && busy == round.jammed && quiet >= self.0.deadlock_timeout && state.host_is_stuck() {
-                (0..state.drivers.len())
-                    .filter(|board| busy >> board & 1 == 1)
-                    .for_each(|board| state.declare_deadlock(board));
-                state.activity += 1;
-                state.run_ready();
-                continue;
+            } else if quiet >= self.0.deadlock_timeout {
+                if busy == 0 {
+                    state.warn_of_unset_event(&mut lull);
+                } else if state.is_jammed() && state.host_is_stuck(Duration::ZERO, &mut lull.sightings) {
+                    state.declare_deadlocks();
+                    continue;
+                }
             }
             if !round.slow {
                 state.sleep(NAP);
             }
-        }
-        false
-    }
-}
-
-/// The polls since one found what it asked for, or a command was added.
-#[derive(Default)]
-pub(super) struct Polls {
-    count: u32,
-    jammed_since: Option<Instant>,
-    warned: bool,
-}
-
-impl Polls {
-    /// A host that polls may yet launch what is missing, so its board is never declared deadlocked. But it is told.
-    fn note(&mut self, jammed: bool, deadlock_timeout: Duration) {
-        self.jammed_since = jammed.then(|| self.jammed_since.unwrap_or_else(Instant::now));
-        if !self.warned && self.jammed_since.is_some_and(|since| since.elapsed() >= deadlock_timeout) {
-            self.warned = true;
-            tracing::warn!(
-                target: aoclsim_settings::NOTICE,
-                "the host is polling, but no kernel can move until it submits more; if that is a deadlock, wait for \
-                 the event instead to have it diagnosed"
-            );
-        }
+        };
+        state.threads.end_long_call();
+        timed_out
     }
 }
 
@@ -194,14 +160,14 @@ struct Lull {
     /// Taken late, to keep the clock off the fast path.
     since: Option<Instant>,
     round: Round,
+    sightings: Sightings,
+    warned: bool,
 }
 
 /// One turn for each busy board.
 #[derive(Default)]
 struct Round {
     passed: Boards,
-    /// Those that cannot move unless the host submits more.
-    jammed: Boards,
     /// Some board was passed only because its turn was over.
     slow: bool,
     turn_since: Option<Instant>,
@@ -209,7 +175,7 @@ struct Round {
 
 impl Lull {
     fn new(activity: u64) -> Self {
-        Self { activity, since: None, round: Round::default() }
+        Self { activity, since: None, round: Round::default(), sightings: Sightings::default(), warned: false }
     }
 
     fn length(&mut self) -> Duration {
@@ -221,9 +187,11 @@ impl Lull {
 fn drive(state: &mut Locked, board: usize, limit_ns: u64, lull: &mut Lull) {
     let link = state.drivers[board].link.clone();
     let wait = Wait { limit_ns, completions: state.quiet_completions(board), ..Wait::default() };
+    let changes = state.added + state.ended;
     state.drivers[board].driven = true;
     let waited = state.unlocked(|| link.wait(wait));
     state.drivers[board].driven = false;
+    state.drivers[board].jammed_after = matches!(waited, Ok(Waited::Blocked)).then_some(changes);
     state.retire(board);
     state.feed_pipes(board);
     let round = &mut lull.round;
@@ -231,7 +199,6 @@ fn drive(state: &mut Locked, board: usize, limit_ns: u64, lull: &mut Lull) {
         Ok(Waited::LimitReached) => round.passed |= 1 << board,
         Ok(Waited::Blocked) => {
             round.passed |= 1 << board;
-            round.jammed |= 1 << board;
             if limit_ns != u64::MAX {
                 link.advance_to(limit_ns);
             }
@@ -259,15 +226,37 @@ impl State {
         self.drivers.iter().rev().fold(0, |boards, driver| boards << 1 | Boards::from(driver.is_busy()))
     }
 
-    /// Whether neither a thread of the host nor a callback can be about to submit more.
-    fn host_is_stuck(&mut self) -> bool {
-        (self.notifier.is_idle() || threads::is_notifier()) && self.threads.all_wait()
+    /// Whether there is work, and none of it can move unless the host submits more.
+    pub(super) fn is_jammed(&self) -> bool {
+        let mut busy = self.drivers.iter().filter(|driver| driver.is_busy()).peekable();
+        busy.peek().is_some() && busy.all(|driver| driver.jammed_after == Some(self.added + self.ended))
     }
 
-    fn next_poll(&mut self) -> Run {
-        let step = FIRST_POLL_NS.saturating_mul(4u64.saturating_pow(self.polls.count)).min(LONGEST_POLL_NS);
-        self.polls.count = self.polls.count.saturating_add(1);
-        Run { limit_ns: self.catch_up_clock() + step, ..Run::SETTLE }
+    /// Whether neither a thread of the host nor a callback can be about to submit more.
+    pub(super) fn host_is_stuck(&self, polls_count_for: Duration, sightings: &mut Sightings) -> bool {
+        (self.notifier.is_idle() || threads::is_notifier()) && self.threads.all_wait(polls_count_for, sightings)
+    }
+
+    pub(super) fn declare_deadlocks(&mut self) {
+        let busy = self.busy_boards();
+        (0..self.drivers.len()).filter(|board| busy >> board & 1 == 1).for_each(|board| self.declare_deadlock(board));
+        self.activity += 1;
+        self.run_ready();
+    }
+
+    /// With no board busy, only a user event can be holding a wait up.
+    fn warn_of_unset_event(&self, lull: &mut Lull) {
+        if !lull.warned
+            && self.notifier.is_idle()
+            && self.threads.others_are_parked(Duration::ZERO, &mut lull.sightings)
+        {
+            lull.warned = true;
+            tracing::warn!(
+                target: NOTICE,
+                "the host waits for a user event, or for a command behind one, but all its threads are waiting, so none \
+                 can call clSetUserEventStatus"
+            );
+        }
     }
 
     /// Hands the board the packets that its host pipes were holding back, if it now has room.

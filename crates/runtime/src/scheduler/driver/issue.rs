@@ -1,8 +1,6 @@
 //! Handing commands to a board.
 
 use super::{Driver, op};
-use crate::heap::{Allocation, Placing};
-use crate::kernel::PRINTF_BUFFER_BYTES;
 use crate::link::Link;
 use crate::memory::Access;
 use crate::scheduler::{Slot, State};
@@ -13,7 +11,7 @@ use crate::{Kernel, Result, Status};
 const FILL_BYTES: usize = 8 << 20;
 
 impl State {
-    pub(super) fn kernel_of(&self, slot: Slot) -> Option<&Kernel> {
+    fn kernel_of(&self, slot: Slot) -> Option<&Kernel> {
         match &self.commands[slot].work {
             Work::Launch(launch) => Some(&launch.kernel),
             _ => None,
@@ -45,6 +43,7 @@ impl State {
                 if command.transfers == 0 {
                     self.end(slot);
                 } else {
+                    driver.moving += 1;
                     command.report.start_ns = u64::MAX;
                     self.set_progress(slot, Status::Running);
                 }
@@ -132,21 +131,11 @@ impl State {
             memory.prepare(0..memory.len(), board, *access)?;
         }
         let state = &mut driver.kernels[kernel];
-        let mut with_printf = Vec::new();
-        if launch.kernel.prints() {
-            let buffer = match state.printf_buffer.take() {
-                Some(buffer) => buffer,
-                None => Allocation::new(&driver.link, PRINTF_BUFFER_BYTES as usize, &Placing::default(), None)?,
-            };
-            let address = state.printf_buffer.insert(buffer).address();
-            with_printf = [&launch.arguments[..], &address.to_le_bytes(), &PRINTF_BUFFER_BYTES.to_le_bytes()].concat();
-        }
         if let Some(simulation) = driver.link.simulation().filter(|_| !launch.local_sizes.is_empty()) {
             simulation.declare_local_sizes(state.block.address, &launch.local_sizes)?;
         }
         command.report.submitted_ns = driver.link.now();
-        let arguments = if with_printf.is_empty() { &launch.arguments } else { &with_printf };
-        driver.registers.start(&mut state.block, &launch.invocation, arguments)
+        driver.registers.start(&mut state.block, &launch.invocation, &launch.arguments)
     }
 }
 

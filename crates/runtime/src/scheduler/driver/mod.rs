@@ -9,8 +9,9 @@ use std::sync::{Arc, Weak};
 use aoclsim_mmd::{Completion, Op};
 
 use super::Slot;
-use crate::heap::{Allocation, Heap};
+use crate::heap::Heap;
 use crate::link::Link;
+use crate::program::Programs;
 use crate::registers::{Block, Registers};
 use crate::{Program, Result, host_pipe};
 
@@ -21,6 +22,7 @@ pub(crate) struct Driver {
     /// The simulated cost of queuing a command.
     pub call_ns: u64,
     pub loaded: Program,
+    pub programs: Programs,
     /// Told whether each ECC error was correctable.
     pub on_ecc_error: Option<Arc<dyn Fn(bool) + Send + Sync>>,
     /// Host pipes into the loaded design, which may have packets that are waiting for room.
@@ -35,8 +37,12 @@ pub(crate) struct Driver {
     /// Launches of other programs, which wait for the board to fall idle.
     foreign: VecDeque<Slot>,
     transfers: usize,
+    /// How many commands those transfers belong to.
+    moving: usize,
     /// A thread is waiting in the MMD.
     pub(super) driven: bool,
+    /// If the last wait found that nothing can move: how many commands had been added or had ended before it.
+    pub(super) jammed_after: Option<u64>,
 }
 
 #[derive(Default)]
@@ -47,7 +53,6 @@ struct KernelState {
     started: VecDeque<Slot>,
     /// The simulator's account of the first started launches, until the registers say that they have finished.
     completions: VecDeque<Completion>,
-    printf_buffer: Option<Allocation>,
 }
 
 impl Driver {
@@ -62,6 +67,7 @@ impl Driver {
             registers,
             call_ns: description.map_or(0, |board| board.host.call_ns),
             loaded: loaded.clone(),
+            programs: Programs::default(),
             on_ecc_error: None,
             pipes: Vec::new(),
             designs: 0,
@@ -70,10 +76,19 @@ impl Driver {
             active: Vec::new(),
             foreign: VecDeque::new(),
             transfers: 0,
+            moving: 0,
             driven: false,
+            jammed_after: None,
         };
         driver.adopt(loaded)?;
         Ok(driver)
+    }
+
+    /// Starts afresh on an idle board that has become another model.
+    pub fn renew(&mut self) -> Result<()> {
+        let renewed = Self::new(self.link.clone())?;
+        *self = Self { on_ecc_error: self.on_ecc_error.take(), designs: self.designs + 1, ..renewed };
+        Ok(())
     }
 
     /// Whether the board has work that a wait can bring to an end.

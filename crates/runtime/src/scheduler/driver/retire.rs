@@ -16,7 +16,12 @@ impl State {
     /// How many completions can pass before one that the host must act on.
     pub fn quiet_completions(&self, board: usize) -> u32 {
         let driver = &self.drivers[board];
-        let (&[kernel], 0) = (&driver.active[..], driver.transfers) else { return 1 };
+        let kernel = match (&driver.active[..], driver.moving) {
+            // The rows of a rectangle, or the pieces of a fill.
+            ([], 1) => return driver.transfers.try_into().unwrap_or(u32::MAX),
+            (&[kernel], 0) => kernel,
+            _ => return 1,
+        };
         let started = &driver.kernels[kernel].started;
         let is_quiet = |&&slot: &&Slot| {
             let command = &self.commands[slot];
@@ -73,6 +78,7 @@ impl State {
         command.transfers -= 1;
         self.drivers[board].transfers -= 1;
         if command.transfers == 0 {
+            self.drivers[board].moving -= 1;
             self.end(slot);
         }
     }
@@ -119,13 +125,14 @@ impl State {
     fn print(&mut self, board: usize, kernel: usize) -> Result<()> {
         let driver = &mut self.drivers[board];
         let state = &driver.kernels[kernel];
-        let (Some(buffer), Some(&slot)) = (&state.printf_buffer, state.started.front()) else { return Ok(()) };
+        let Some(command) = state.started.front().map(|&slot| &mut self.commands[slot]) else { return Ok(()) };
+        let Work::Launch(launch) = &command.work else { unreachable!("only launches are started") };
+        let (Some(buffer), kernel) = (&launch.printf_buffer, &launch.kernel) else { return Ok(()) };
         let mut records = vec![0; driver.registers.printed_bytes(&state.block)?.min(PRINTF_BUFFER_BYTES) as usize];
         if records.is_empty() {
             return Ok(());
         }
         driver.link.read_now(buffer.address(), &mut records)?;
-        let kernel = self.kernel_of(slot).expect("only launches are started");
         let mut text = Vec::new();
         if kernel.strings().format(&records, &mut text).is_none() {
             tracing::error!("the printf buffer of `{}` is damaged, and the rest of it is dropped", kernel.name());
@@ -136,7 +143,7 @@ impl State {
                 let text = String::from_utf8_lossy(&text);
                 print!("{text}");
                 _ = std::io::stdout().flush();
-                self.commands[slot].report.printed += &text;
+                command.report.printed += &text;
             }
         }
         Ok(())
@@ -152,11 +159,11 @@ impl State {
 
     /// Fails all that a board has been given, since it will never finish it.
     pub fn abandon(&mut self, board: usize, error: &Error) {
-        tracing::error!("{error}");
+        self.log_once(error);
         for kernel in self.drivers[board].active.clone() {
             self.fail_started(board, kernel, error);
         }
-        self.drivers[board].transfers = 0;
+        (self.drivers[board].transfers, self.drivers[board].moving) = (0, 0);
         let moving = self.commands.iter().filter(|(_, command)| command.board == Some(board) && command.transfers > 0);
         for slot in moving.map(|(slot, _)| slot).collect::<Vec<_>>() {
             self.fail(slot, error.clone());
@@ -165,7 +172,8 @@ impl State {
 
     /// Has the board diagnose its deadlock. Launches yet to start fail with it, or each would jam in its turn.
     pub fn declare_deadlock(&mut self, board: usize) {
-        let driver = &self.drivers[board];
+        let driver = &mut self.drivers[board];
+        driver.jammed_after = None;
         let mut queued = Vec::new();
         for (_, command) in &mut self.commands {
             let Work::Launch(launch) = &command.work else { continue };

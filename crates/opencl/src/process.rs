@@ -1,0 +1,131 @@
+//! What a host's process can do in the middle of its use of OpenCL: fork, take a signal, and exit.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::time::Duration;
+
+use aoclsim_settings::NOTICE;
+
+use crate::error::{Result, error};
+use crate::platform;
+
+/// How long other threads are held once the process is exiting. Not for ever, in case a late destructor joins one.
+const LAST_MOMENTS: Duration = Duration::from_secs(10);
+
+/// Rises in a forked child, whose inherited objects refer to its parent's boards.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// The thread is in an entry point, and has not called back into the host.
+    static IN_DRIVER: Cell<bool> = const { Cell::new(false) };
+    /// The thread is the one that exits, or has been held once.
+    static GOES_ON: Cell<bool> = const { Cell::new(false) };
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = at_load;
+
+/// Runs after the host's `atexit` handlers and static destructors, and before the MMD shuts the boards down.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = at_exit;
+
+extern "C" fn at_load() {
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Ordering::Relaxed);
+    }
+    // SAFETY: the handler touches only an atomic, and this library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+extern "C" fn at_exit() {
+    GOES_ON.set(true);
+    EXITING.store(true, Ordering::SeqCst);
+    // The boards tell of the launches that they have been given.
+    let launches = match platform::unstarted_launches() {
+        0 => return,
+        1 => "1 launch".to_owned(),
+        count => format!("{count} launches"),
+    };
+    tracing::warn!(target: NOTICE, "the host exited with {launches} still queued; clFinish waits for a queue's commands");
+}
+
+pub fn generation() -> u32 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+/// Runs an entry point, unless a signal handler has interrupted another on this thread: that one may hold any lock.
+pub fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    if IN_DRIVER.replace(true) {
+        static SAID: Said = Said::new();
+        let reason = "a signal handler interrupted an OpenCL call, so the calls that it makes itself fail";
+        SAID.say_once(reason);
+        return Err(error!(CL_INVALID_OPERATION, "{reason}"));
+    }
+    let result = body();
+    IN_DRIVER.set(false);
+    hold_if_exiting();
+    result
+}
+
+/// Runs one of the host's callbacks, which may call entry points.
+pub fn call_back(callback: impl FnOnce()) {
+    hold_if_exiting();
+    let in_driver = IN_DRIVER.replace(false);
+    callback();
+    IN_DRIVER.set(in_driver);
+}
+
+/// Shutting the boards down fails their commands. A thread that heard of that would go on into destroyed objects.
+fn hold_if_exiting() {
+    if EXITING.load(Ordering::SeqCst) && !GOES_ON.replace(true) {
+        std::thread::sleep(LAST_MOMENTS);
+    }
+}
+
+/// A warning for the first time only. Unlike a `Once`, it never waits for another thread.
+pub struct Said(AtomicBool);
+
+impl Said {
+    pub const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    pub fn say_once(&self, warning: &str) {
+        if !self.0.swap(true, Ordering::Relaxed) {
+            tracing::warn!(target: NOTICE, "{warning}");
+        }
+    }
+}
+
+/// A value that a forked child makes afresh. The parent's is left alone: its locks may be held by threads that the
+/// child does not have, and dropping it could close the parent's boards.
+pub struct PerProcess<T>(AtomicPtr<(u32, T)>);
+
+impl<T: Send + Sync> PerProcess<T> {
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(std::ptr::null_mut()))
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        Self::current(self.0.load(Ordering::Acquire))
+    }
+
+    /// Of threads that race, each may call `make`, but all get the same value.
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        let old = self.0.load(Ordering::Acquire);
+        Self::current(old).unwrap_or_else(|| {
+            let new = Box::into_raw(Box::new((generation(), make())));
+            let raced = self.0.compare_exchange(old, new, Ordering::AcqRel, Ordering::Acquire);
+            Self::current(raced.err().unwrap_or(new)).expect("the value was made in this process")
+        })
+    }
+
+    fn current<'a>(pointer: *mut (u32, T)) -> Option<&'a T> {
+        // SAFETY: the pointer is null, or came from a box that is never freed.
+        let (made_in, value) = unsafe { pointer.as_ref() }?;
+        (*made_in == generation()).then_some(value)
+    }
+}
