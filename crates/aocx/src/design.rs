@@ -53,7 +53,7 @@ pub struct Kernel {
     pub channel_uses: Vec<ChannelUse>,
     /// The kernel can observe the order of its groups or the unit they run on, so they run in dispatch order.
     pub in_order: bool,
-    /// The kernel has a loop that waits for a word of global memory to change, or that has no exit.
+    /// The kernel has a loop that waits for a word of global memory to change, or is one work-item that never ends.
     #[serde(default)]
     pub waits_on_memory: bool,
     pub model: KernelModel,

@@ -20,9 +20,13 @@ static WATCHED_UNTIL: AtomicI64 = AtomicI64::new(0);
 /// A reading may race with a pause, and must not be followed by an earlier one.
 static LATEST: AtomicI64 = AtomicI64::new(0);
 
+/// A runtime stamps each command a few times. A thread that goes on reading the clock is watching it.
+const GLANCES: u32 = 8;
+
 thread_local! {
-    /// The real time of this thread's latest reading.
-    static READ_AT: Cell<i64> = const { Cell::new(0) };
+    /// The real time of this thread's latest reading, and how many it has made in this pause since it last called the
+    /// simulator.
+    static READINGS: Cell<(i64, u32)> = const { Cell::new((0, 0)) };
 }
 
 /// Fits one word, so that it changes at once.
@@ -50,12 +54,14 @@ pub fn has_started() -> bool {
     STARTED.load(SeqCst)
 }
 
-/// The time between one thread's readings within one pause counts as the host's own: a thread that watches the clock
-/// while another waits for the board would otherwise watch for ever.
+/// A thread that watches the clock while another waits for the board would watch for ever, so the time between its
+/// readings counts as the host's own.
 pub fn now() -> i64 {
     let real = real_ns(libc::CLOCK_MONOTONIC);
-    let earlier = READ_AT.replace(real);
-    let watched = match earlier > PAUSED_AT.load(SeqCst) {
+    let (earlier, readings) = READINGS.get();
+    let readings = if earlier > PAUSED_AT.load(SeqCst) { readings.saturating_add(1) } else { 1 };
+    READINGS.set((real, readings));
+    let watched = match readings > GLANCES {
         true => (real - earlier.max(WATCHED_UNTIL.fetch_max(real, SeqCst))).max(0),
         false => 0,
     };
@@ -65,6 +71,7 @@ pub fn now() -> i64 {
 }
 
 pub fn pause() {
+    READINGS.take();
     let mut depth = DEPTH.lock().unwrap_or_else(PoisonError::into_inner);
     *depth += 1;
     if *depth == 1 {

@@ -29,7 +29,7 @@ pub fn looks(function: Value, kernel: &Kernel, cfg: &Cfg, current: &Loop) -> Opt
     let looks: Vec<Value> = code.iter().copied().filter(|&access| body.is_look(access)).collect();
     let waits = match exits.is_empty() {
         // Channels give the others their turns anyway.
-        true => !looks.is_empty() || kernel.channel_uses.is_empty(),
+        true => !looks.is_empty() || (body.is_alone && kernel.channel_uses.is_empty()),
         false => !has_barrier(cfg, current) && !code.iter().any(|&each| body.retries(each)) && body.awaits(&looks),
     };
     waits.then_some(looks)

@@ -74,6 +74,17 @@ extern "C" fn at_exit() {
     }
 }
 
+/// A handler that has just woken the host is still running when the host exits, and would meet its runtime's destroyed
+/// statics. What is registered last runs first, so this is called only once handlers are in use.
+pub(crate) fn await_handlers_at_exit() {
+    extern "C" fn await_handlers() {
+        get().open_boards().iter().for_each(|board| board.await_handler());
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the library is never unloaded.
+    REGISTERED.call_once(|| _ = unsafe { libc::atexit(await_handlers) });
+}
+
 pub(crate) fn settings() -> Result<&'static aoclsim_settings::Settings> {
     aoclsim_settings::get().map_err(|error| Error::Unavailable(error.to_string()))
 }
@@ -81,8 +92,11 @@ pub(crate) fn settings() -> Result<&'static aoclsim_settings::Settings> {
 impl Globals {
     /// The environment's rack, and those of the independent boards that are open.
     pub fn racks(&self) -> Vec<Arc<Rack>> {
-        let open: Vec<_> = self.handles.read().values().filter_map(Weak::upgrade).collect();
-        open.iter().map(|board| &board.rack).chain(self.existing_rack()).cloned().collect()
+        self.open_boards().iter().map(|board| &board.rack).chain(self.existing_rack()).cloned().collect()
+    }
+
+    pub fn open_boards(&self) -> Vec<Arc<Core>> {
+        self.handles.read().values().filter_map(Weak::upgrade).collect()
     }
 
     fn existing_rack(&self) -> Option<&Arc<Rack>> {

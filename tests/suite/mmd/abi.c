@@ -39,7 +39,7 @@ static void look_up(void)
 {
     char name[6];
     open_and_program();
-    REQUIRE(aoclsim_mmd_kernel_count(board) == 11);
+    REQUIRE(aoclsim_mmd_kernel_count(board) == 12);
     REQUIRE(aoclsim_mmd_kernel_name(board, 7, name, sizeof name) == 6 && strcmp(name, "negat") == 0);
     REQUIRE(aoclsim_mmd_argument_count(board, "negate") == 3 && aoclsim_mmd_argument_count(board, "greet") == 2);
     REQUIRE(aoclsim_mmd_argument_index(board, "negate", "count") == 2);

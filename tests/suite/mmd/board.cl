@@ -60,3 +60,10 @@ TASK stride(__global uint *data)
 {
     for (ulong i = 0; i < 1024; i++) data[i << 21] = 1;
 }
+
+// Keeps its board until the host writes the flag, since a volatile bound of a count is not taken for a wait.
+TASK dally(__global volatile uint *flag)
+{
+    flag[1] = 1;
+    for (ulong i = 0; flag[0] * i == 0; i++) {}
+}

@@ -65,13 +65,19 @@ static pid_t begin(void)
     return board_process();
 }
 
-/* Returns once the kernel is in its endless loop. */
-static void spin(void)
+/* Returns once the kernel is in its endless loop, with the flag that ends it. */
+static volatile uint32_t *loop_in(const char *kernel)
 {
     volatile uint32_t *flag = aoclsim_mmd_map(board, 2 * DATA, 8);
     flag[0] = flag[1] = 0;
-    start("spin", 2 * DATA);
+    start(kernel, 2 * DATA);
     while (!flag[1]) usleep(1000);
+    return flag;
+}
+
+static void spin(void)
+{
+    loop_in("spin");
 }
 
 static void still_works(void)
@@ -200,7 +206,7 @@ static void closes_with_work_queued(void)
     spin();
     REQUIRE(aocl_mmd_close(board) == 0);
     board = aocl_mmd_open("acl0");
-    spin();
+    loop_in("dally");
     poke(REGISTERS, AOCLSIM_MMD_RESET, 0);
     REQUIRE(!(peek(REGISTERS, register_of("spin", AOCLSIM_CSR_STATUS)) & AOCLSIM_STATUS_RUNNING));
     still_works();
@@ -217,9 +223,45 @@ static void ctrl_c(void)
 {
     signal(SIGINT, SIG_DFL);
     pid_t process = begin();
-    spin();
+    loop_in("dally");
     kill(process, SIGINT);
     raise(SIGINT);
+}
+
+/* So would `timeout`, or a batch system. */
+static void terminated(void)
+{
+    signal(SIGTERM, SIG_DFL);
+    pid_t process = begin();
+    loop_in("dally");
+    kill(parent_of_board(process), SIGTERM);
+    kill(process, SIGTERM);
+    while (parent_of_board(process)) usleep(1000);
+    raise(SIGTERM);
+}
+
+static volatile int handler_has_returned;
+
+static void linger(int handle, void *semaphore)
+{
+    on_interrupt(handle, semaphore);
+    usleep(20000);
+    handler_has_returned = 1;
+}
+
+static void destroy_statics(void)
+{
+    if (!handler_has_returned)
+        _exit(3);
+}
+
+static void exits_during_its_handler(void)
+{
+    atexit(destroy_statics);
+    begin();
+    REQUIRE(aocl_mmd_set_interrupt_handler(board, linger, &interrupts) == 0);
+    start("bump", DATA);
+    sem_wait(&interrupts);
 }
 
 static void ctrl_c_handled(void)
@@ -254,13 +296,65 @@ static void deadlock_by_polling(void)
     REQUIRE(says(finish("consume"), "words"));
 }
 
-/* A kernel sees what the host writes while it runs. */
+static void on_any_board(int handle, void *semaphore)
+{
+    (void)handle;
+    sem_post(semaphore);
+}
+
+/* The producer is launched once the other board has finished, which takes many times the deadlock's timeout. */
+static void waits_for_another_board(void)
+{
+    begin();
+    int first = board, second = aocl_mmd_open("acl1");
+    REQUIRE(aocl_mmd_program(second, image, image_size, 0) == second);
+    REQUIRE(aocl_mmd_set_interrupt_handler(first, on_any_board, &interrupts) == 0);
+    REQUIRE(aocl_mmd_set_interrupt_handler(second, on_any_board, &interrupts) == 0);
+    board = second;
+    volatile uint32_t *flag = loop_in("dally");
+    board = first;
+    start("consume", DATA);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + 400000000) / 1000000000;
+    deadline.tv_nsec = (deadline.tv_nsec + 400000000) % 1000000000;
+    REQUIRE(sem_timedwait(&interrupts, &deadline) < 0);
+    *flag = 1;
+    start("produce", DATA);
+    for (int launch = 0; launch < 3; launch++) sem_wait(&interrupts);
+    REQUIRE(!finish("consume"));
+}
+
+/* A kernel sees what the host writes while it runs: by a transfer, or through a pointer with no call at all. */
 static void flag(void)
 {
     begin();
-    spin();
-    poke(MEMORY, 2 * DATA, 1);
-    REQUIRE(!finish("spin"));
+    for (int by_interrupt = 0; by_interrupt < 2; by_interrupt++) {
+        if (by_interrupt)
+            listen_for_interrupts();
+        spin();
+        start("bump", DATA);
+        REQUIRE(!finish("bump") && !peek(REGISTERS, register_of("spin", AOCLSIM_CSR_FINISH_COUNTER)));
+        poke(MEMORY, 2 * DATA, 1);
+        REQUIRE(!finish("spin"));
+        *loop_in("spin") = 1;
+        REQUIRE(!finish("spin"));
+    }
+}
+
+/* Buffers guard memory only for the opening that declared them, and only on the board that it had. */
+static void stops_declaring_buffers(void)
+{
+    begin();
+    REQUIRE(aoclsim_mmd_declare_buffer(board, 1 << 20, 4, 0) == 0);
+    start("bump", 1 << 20);
+    REQUIRE(!finish("bump") && aocl_mmd_close(board) == 0);
+    board = aocl_mmd_open("acl0");
+    still_works();
+    REQUIRE(aoclsim_mmd_declare_buffer(board, 1 << 20, 4, 0) == 0 && aoclsim_mmd_forget_buffer(board, 1 << 20) == 0);
+    REQUIRE(aoclsim_mmd_select_board(board, "de5net_a7") == 0 && aocl_mmd_program(board, image, image_size, 0) == board);
+    start("bump", DATA);
+    REQUIRE(!finish("bump") && peek(MEMORY, DATA) == 1);
 }
 
 static void idles(void)
@@ -318,6 +412,20 @@ static void simulated_clock(void)
     }
 }
 
+/* While the board works, stamps such as a runtime's take no time, but a thread that watches the clock sees it move. */
+static void reads_the_clock_meanwhile(void)
+{
+    begin();
+    listen_for_interrupts();
+    volatile uint32_t *flag = loop_in("dally");
+    int64_t before = wall_ns();
+    usleep(1000);
+    REQUIRE(wall_ns() == before);
+    while (wall_ns() < before + 1000000) {}
+    *flag = 1;
+    sem_wait(&interrupts);
+}
+
 int main(int argc, char **argv)
 {
     const Scenario scenarios[] = {SCENARIO(wild_pointer),
@@ -335,6 +443,11 @@ int main(int argc, char **argv)
                                   SCENARIO(deadlock_by_interrupt),
                                   SCENARIO(deadlock_by_polling),
                                   SCENARIO(flag),
+                                  SCENARIO(terminated),
+                                  SCENARIO(exits_during_its_handler),
+                                  SCENARIO(waits_for_another_board),
+                                  SCENARIO(stops_declaring_buffers),
+                                  SCENARIO(reads_the_clock_meanwhile),
                                   SCENARIO(idles),
                                   SCENARIO(only_looks),
                                   SCENARIO(simulated_clock),

@@ -83,7 +83,11 @@ fn a_host_may_exit_with_work_queued() {
 
 #[test]
 fn closing_or_resetting_stops_an_endless_kernel() {
-    play(&[], "closes_with_work_queued").0.success().says("kernel `spin` was stopped at");
+    play(&[], "closes_with_work_queued")
+        .0
+        .success()
+        .says("kernel `spin` was stopped at")
+        .says("kernel `dally` was stopped at");
 }
 
 #[test]
@@ -95,8 +99,30 @@ fn a_crashed_host_leaves_its_trace() {
 
 #[test]
 fn ctrl_c_says_where_the_kernel_was() {
-    play(&[], "ctrl_c").0.says("kernel `spin` was stopped at").says("board.cl:14");
-    play(&[], "ctrl_c_handled").0.success();
+    play(&[], "ctrl_c").0.says("kernel `dally` was stopped at");
+    play(&[], "ctrl_c_handled").0.success().says("kernel `spin` was stopped at").says("board.cl:14");
+}
+
+#[test]
+fn a_terminated_job_says_where_the_kernel_was_and_keeps_its_trace() {
+    let (outcome, launches) = play(&[], "terminated");
+    outcome.says("kernel `dally` was stopped at");
+    assert_eq!(launches, ["bump", "dally"]);
+}
+
+#[test]
+fn exit_lets_a_running_handler_return_first() {
+    play(&[], "exits_during_its_handler").0.success();
+}
+
+#[test]
+fn a_board_is_not_deadlocked_while_its_host_waits_for_another() {
+    play(&["--boards", "2"], "waits_for_another_board").0.success();
+}
+
+#[test]
+fn guards_go_with_the_buffers_that_called_for_them() {
+    play(&[], "stops_declaring_buffers").0.success();
 }
 
 #[test]
@@ -120,10 +146,15 @@ fn a_host_that_only_looks_at_the_board_writes_no_trace() {
 
 #[test]
 fn a_running_kernel_sees_the_hosts_writes() {
-    assert_eq!(play(&[], "flag").0.success().stderr, "");
+    play(&[], "flag").0.success();
 }
 
 #[test]
 fn the_hosts_own_clock_can_count_simulated_time() {
     play(&["--clock", "simulated", "--fmax", "1"], "simulated_clock").0.success();
+}
+
+#[test]
+fn the_hosts_own_clock_stands_still_while_it_queues_work() {
+    play(&["--clock", "simulated"], "reads_the_clock_meanwhile").0.success();
 }

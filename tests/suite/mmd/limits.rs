@@ -25,10 +25,11 @@ fn a_limit_that_is_too_low_is_named_with_what_it_must_be() {
     let scratch = Scratch::new();
     play(&scratch, &[], "-v 600000", "greedy").exits(1).says("the host succeeded").says("and must be at least");
     play(&scratch, &[], "-f 4", "busy").exits(3).says("native code: `ulimit -f` is 4 KiB, and must be at least");
-    play(&scratch, &[], "-v 600000 -f 1000", "busy")
+    let refusal = play(&scratch, &[], "-v 600000 -f 1000", "busy")
         .exits(3)
-        .says("`ulimit -v` is 600000 KiB, and must be at least")
         .says("or else `ulimit -f` is 1000 KiB, and must be at least 8388608 KiB");
+    let (_, advice) = refusal.stderr.split_once("`ulimit -v` is 600000 KiB, and must be at least ").unwrap();
+    play(&scratch, &[], &format!("-v {} -f 1000", advice.split(' ').next().unwrap()), "busy").success();
 }
 
 #[test]

@@ -103,6 +103,11 @@ impl Bus {
         &self.design
     }
 
+    /// What the organisation register says.
+    pub fn is_interleaved(&self) -> bool {
+        self.organisation == 0
+    }
+
     /// The place in the design of the kernel with this CSR address.
     pub fn kernel_at(&self, csr_address: u32) -> Result<usize, BusError> {
         let found = self.design.kernels.iter().position(|kernel| kernel.csr_address == csr_address);
@@ -141,7 +146,8 @@ impl Bus {
         match *event {
             Event::Finished(ref finish) => {
                 let activity = &mut self.blocks[finish.kernel].activity;
-                let (outstanding, finished) = (activity.outstanding.saturating_sub(1), activity.finished + 1);
+                let (outstanding, finished) =
+                    (activity.outstanding.saturating_sub(1), activity.finished.saturating_add(1));
                 *activity = Activity { outstanding, finished, printf_bytes: finish.printf_bytes, ..Default::default() };
             }
             Event::Stalled { kernel, printf_bytes } => {
@@ -183,7 +189,7 @@ impl Bus {
             Target::Register(interface::RESET) => Ok(Some(Effect::Reset)),
             Target::Register(interface::ORGANISATION) => {
                 self.organisation = word(data);
-                Ok(Some(Effect::Organise { interleaved: self.organisation == 0 }))
+                Ok(Some(Effect::Organise { interleaved: self.is_interleaved() }))
             }
             Target::Register(interface::SEGMENT) => {
                 let segment = word(data);

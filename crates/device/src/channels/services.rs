@@ -255,7 +255,8 @@ impl Caller {
             let (_, port, fabric) = self.parts();
             fabric.watchers.parked.push(Watcher { task: port.task, until: Until::Settled(address) });
             self.wait(site, State::Parked(None));
-            let (clock, _, fabric) = self.parts();
+            let (clock, port, fabric) = self.parts();
+            fabric.watchers.remove(port.task);
             *clock = (*clock).max(fabric.woken_at << CLOCK_FRACTION_BITS);
             self.take_turn(site);
         }

@@ -114,6 +114,7 @@ impl AddressSpace {
     pub fn unmap(&mut self, device: u64) {
         if let Some(window) = self.windows.remove(&device) {
             self.buffers.retain(|&start, _| window.offset_of(start).is_none());
+            self.changed.retain(|range| window.offset_of(range.start).is_none());
         }
     }
 
@@ -136,6 +137,20 @@ impl AddressSpace {
             written.set(offset, len, false);
         }
         self.note_change(device, len);
+    }
+
+    /// Releases every buffer, for a runtime that has left. The next may declare none, and so reach all of memory.
+    pub fn release_all(&mut self) {
+        while let Some(&device) = self.buffers.keys().next() {
+            self.release(device);
+        }
+        self.changed.clear();
+        for window in self.windows.values_mut() {
+            if window.protected {
+                window.set_writable(0..window.len, true);
+            }
+            (window.has_extents, window.protected) = (false, false);
+        }
     }
 
     /// Makes a pointer argument of 0 a null pointer even though the runtime declares no buffers.

@@ -113,6 +113,10 @@ impl Device {
     /// Queues a launch at the host's time.
     pub fn start(&mut self, start: Start) {
         let kernel = start.kernel;
+        // One of the host's threads may start a kernel while another replaces the design.
+        if kernel >= self.slots.len() {
+            return;
+        }
         if !self.untouched_buffers.is_empty() {
             let pointers = self.slots[kernel].args(&start).filter(|(space, _)| *space == AddressSpace::Global);
             let addresses: Vec<_> = pointers.filter_map(|(_, bytes)| bytes.try_into().ok()).collect();
@@ -138,13 +142,16 @@ impl Device {
 
     /// The host has emptied the printf buffer of this kernel.
     pub fn unstall(&mut self, kernel: usize) {
-        self.timeline.set_alarm(self.host_ns, Due::Resume(kernel));
+        if kernel < self.slots.len() {
+            self.timeline.set_alarm(self.host_ns, Due::Resume(kernel));
+        }
     }
 
     /// Fails the launches that cannot move. `queued` are kernels that the host holds back.
     pub fn fail_blocked(&mut self, queued: &[usize]) {
         let waiting = self.slots.iter().filter(|slot| slot.queue.len() > 1);
-        let queued: Vec<_> = queued.iter().map(|&kernel| &self.slots[kernel]).chain(waiting).map(|s| s.index).collect();
+        let queued: Vec<_> =
+            queued.iter().filter_map(|&kernel| self.slots.get(kernel)).chain(waiting).map(|s| s.index).collect();
         let failed = self.engine.fail_blocked(&queued);
         self.land(failed);
     }

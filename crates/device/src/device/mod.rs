@@ -249,6 +249,11 @@ impl Device {
         self.untouched_buffers.remove(&address);
     }
 
+    pub fn forget_buffers(&mut self) {
+        self.engine.memory().release_all();
+        self.untouched_buffers.clear();
+    }
+
     /// Lets kernels reach a host allocation by its own address.
     ///
     /// # Safety

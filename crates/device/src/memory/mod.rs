@@ -20,6 +20,9 @@ pub(crate) const PAGE: usize = 4096;
 /// The size and alignment of a huge page.
 pub const HUGE_PAGE: u64 = 2 << 20;
 
+/// The address space that the board process needs besides its two views of each board.
+const BOARD_PROCESS_BYTES: u64 = 512 << 20;
+
 /// A sparse anonymous file, which one process divides into [`Region`]s.
 #[derive(Debug)]
 pub struct SharedMemory {
@@ -56,8 +59,10 @@ impl SharedMemory {
         let mut allotted = self.allotted.lock();
         let (offset, end) = (*allotted, allotted.saturating_add(bytes.next_multiple_of(HUGE_PAGE)));
         if let Err(refusal) = limits::check_file_size(end) {
-            let segment = self.allot_segment(bytes, place);
-            return segment.map_err(|error| io::Error::new(error.kind(), format!("{error}; or else {refusal}")));
+            return self.allot_segment(bytes, place).map_err(|error| {
+                let error = limits::explain_mapping(error, 2 * bytes + BOARD_PROCESS_BYTES);
+                io::Error::new(error.kind(), format!("{error}; or else {refusal}"))
+            });
         }
         self.file.set_len(end)?;
         let mapping = self.map(Region { home: Home::File { offset }, bytes }, place, lazily)?;

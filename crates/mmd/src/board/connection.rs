@@ -34,7 +34,8 @@ impl Connection {
         match (self, &command) {
             (Self::Live(link), _) => link.send(host_ns, command),
             // A new device is told how these stand.
-            (Self::Dormant(_), Command::ZeroIsNull(_) | Command::DeclareBuffer { .. } | Command::ForgetBuffer(_)) => {}
+            (Self::Dormant(_), Command::ZeroIsNull(_) | Command::Organise { .. } | Command::Expose) => {}
+            (Self::Dormant(_), Command::DeclareBuffer { .. } | Command::ForgetBuffer(_) | Command::ForgetBuffers) => {}
             (Self::Dormant(early), _) => early.lock().push((host_ns, command)),
         }
     }
@@ -144,6 +145,7 @@ impl Core {
         if let Connection::Dormant(early) = std::mem::replace(&mut state.link, Connection::Live(link.clone())) {
             early.into_inner().into_iter().for_each(|(host_ns, command)| link.send(host_ns, command));
         }
+        state.post(Command::Organise { interleaved: state.bus.is_interleaved() });
         state.post(Command::ZeroIsNull(self.zero_is_null(state)));
         for (&address, &(bytes, read_only)) in &state.buffers {
             state.post(Command::DeclareBuffer { address, bytes, read_only });

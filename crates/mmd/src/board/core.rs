@@ -223,9 +223,9 @@ impl Core {
         (state.transfers_to_fail, state.programmings_to_fail) = (0, 0);
         state.pause = None;
         state.transfers.values_mut().for_each(|(_, op)| *op = None);
-        let leftovers = std::mem::take(&mut state.buffers).into_keys().map(Command::ForgetBuffer);
-        let leftovers = leftovers.chain(std::mem::take(&mut state.channels).into_keys().map(Command::CloseChannel));
-        leftovers.for_each(|command| state.post(command));
+        state.buffers.clear();
+        state.post(Command::ForgetBuffers);
+        std::mem::take(&mut state.channels).into_keys().for_each(|id| state.post(Command::CloseChannel(id)));
         std::mem::take(&mut state.held).iter().for_each(|event| state.bus.observe(event));
         let running = state.is_running();
         if !running {

@@ -15,6 +15,9 @@ const LONGEST_POLL_NS: u64 = 1_000_000;
 /// How often a jammed board looks whether its host is still waiting.
 const VIGIL: Duration = Duration::from_millis(50);
 
+/// A handler that takes longer at exit may be waiting for the thread that exits.
+const HANDLER_PATIENCE: Duration = Duration::from_secs(1);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pacing {
     /// The host says when it waits.
@@ -30,6 +33,8 @@ pub(super) struct Polling {
     fruitless: u32,
     /// The first and the latest of an unbroken run of polls that found the board jammed.
     jam: Option<(Instant, Instant)>,
+    /// The latest poll, if the board moved in it.
+    moved: Option<Instant>,
 }
 
 impl Core {
@@ -47,7 +52,8 @@ impl Core {
             // Nobody else keeps such a host's boards in step.
             state.host_ns = state.host_ns.max(self.rack.reached_ns());
         }
-        if state.pause.is_none() && self.pacing(state) == Pacing::Interrupts && state.is_running() {
+        if self.pacing(state) == Pacing::Interrupts && state.is_running() {
+            // Taken anew each time, which tells the clock that this thread is not watching it.
             state.pause = Some(aoclsim_settings::host_clock::pause());
         }
         state.post(work);
@@ -72,6 +78,7 @@ impl Core {
             Pacing::Waits => false,
         };
         if needs_thread && state.interrupt_thread.is_none() {
+            globals::await_handlers_at_exit();
             let (core, handle) = (self.clone(), state.handle);
             let thread = std::thread::Builder::new().name("aoclsim-irq".to_owned());
             let thread = thread.spawn(move || core.deliver_interrupts(handle));
@@ -193,14 +200,16 @@ impl Core {
         let limit_ns = state.host_ns.saturating_add(step_ns.min(LONGEST_POLL_NS));
         drop(state);
         let stop = self.advance(Goal::Completions { count: 1, limit_ns })?;
+        let host_has_hope = stop == Stop::Blocked && self.another_board_moves();
         let mut state = self.state.lock();
-        let Polling { fruitless, jam } = std::mem::take(&mut state.polling);
+        let Polling { fruitless, jam, .. } = std::mem::take(&mut state.polling);
+        state.polling.moved = matches!(stop, Stop::Goal | Stop::Busy | Stop::Limit).then(Instant::now);
         state.polling.fruitless = match stop {
             Stop::Goal => 0,
             Stop::Busy | Stop::Watching => fruitless,
             Stop::Limit | Stop::Idle | Stop::Blocked => fruitless.saturating_add(1),
         };
-        if stop == Stop::Blocked {
+        if stop == Stop::Blocked && !host_has_hope {
             let (now, patience) = (Instant::now(), self.rack.settings.deadlock_timeout);
             let since = jam.filter(|&(_, latest)| now - latest < patience.max(VIGIL)).map_or(now, |(since, _)| since);
             state.polling.jam = Some((since, now));
@@ -209,6 +218,22 @@ impl Core {
             }
         }
         Ok(())
+    }
+
+    /// Whether the host also waits for a board that is getting on, after which it may launch what this one lacks.
+    fn another_board_moves(&self) -> bool {
+        globals::get().open_boards().iter().filter(|board| !std::ptr::eq(&***board, self)).any(|board| {
+            let state = board.state.lock();
+            match board.pacing(&state) {
+                Pacing::Polls => state.polling.moved.is_some_and(|moved| moved.elapsed() < VIGIL),
+                Pacing::Interrupts | Pacing::Waits => state.is_running() && board.turn.is_locked(),
+            }
+        })
+    }
+
+    /// Gives a handler that is running on another thread a moment to return.
+    pub fn await_handler(&self) {
+        drop(self.delivery.try_lock_for(HANDLER_PATIENCE));
     }
 
     /// Calls the handler with each pending signal. Returns whether there was any news.
@@ -257,7 +282,8 @@ impl Core {
             }
             if stop == Stop::Blocked && undisturbed(&mut state) {
                 drop(state);
-                jammed_since = other_threads_are_waiting().then(|| jammed_since.unwrap_or_else(Instant::now));
+                jammed_since = (other_threads_are_waiting() && !self.another_board_moves())
+                    .then(|| jammed_since.unwrap_or_else(Instant::now));
                 let patience = self.rack.settings.deadlock_timeout.max(VIGIL);
                 state = self.state.lock();
                 if jammed_since.is_none_or(|since| since.elapsed() < patience) || !undisturbed(&mut state) {

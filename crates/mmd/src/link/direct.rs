@@ -1,6 +1,6 @@
 //! The link to a device in the host's own process. Commands are carried out on the thread that sends them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aoclsim_device::SharedMemory;
 use aoclsim_trace::Writer;
@@ -13,7 +13,7 @@ pub(crate) struct DirectLink(Mutex<(Server, Option<Reply>)>);
 
 impl DirectLink {
     pub fn new(memory: Arc<SharedMemory>, trace: Option<Writer>, board: u32) -> Self {
-        let surroundings = Surroundings { memory, trace: Ok(trace), arena: None, host_gone: false.into() };
+        let surroundings = Surroundings { memory, trace: Ok(trace), arena: None, end: OnceLock::new() };
         Self(Mutex::new((Server::new(Arc::new(surroundings), board), None)))
     }
 }

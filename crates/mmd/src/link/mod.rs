@@ -59,6 +59,8 @@ pub(crate) enum Command {
         read_only: bool,
     },
     ForgetBuffer(u64),
+    /// The board has been closed.
+    ForgetBuffers,
     /// An allocation of the arena.
     Share {
         arena: ArenaPlace,

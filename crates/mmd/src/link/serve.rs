@@ -1,4 +1,4 @@
-//! The board process. Each board has a thread, and the main thread watches for the host's end and for Ctrl-C.
+//! The board process. Each board has a thread, and the main thread watches for the host's end and for signals.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -68,7 +68,7 @@ fn run() -> Result<(), String> {
     let [release, setup, tracing @ ..] = arguments.as_slice() else { return Err(usage()) };
     let failed = |error: io::Error| format!("the board process cannot start: {error}");
     close_inherited_files();
-    let interrupts = catch_ctrl_c();
+    let signals = catch_signals().map_err(failed)?;
     leave_witness().map_err(failed)?;
     if release != RELEASE {
         return Err(format!(
@@ -90,8 +90,7 @@ fn run() -> Result<(), String> {
         [_] => Ok(Some(Writer::in_memory())),
         [_, path, ..] => Writer::create(path).map(Some).map_err(|error| error.to_string()),
     };
-    let surroundings =
-        Arc::new(Surroundings { memory, trace, arena: Some(OnceLock::new()), host_gone: AtomicBool::new(false) });
+    let surroundings = Arc::new(Surroundings { memory, trace, arena: Some(OnceLock::new()), end: OnceLock::new() });
 
     let (running, all_ended) = crossbeam_channel::bounded::<()>(0);
     let mut watched = Vec::new();
@@ -118,14 +117,23 @@ fn run() -> Result<(), String> {
     }
     drop(running);
 
-    watch(&watched, interrupts, host).map_err(failed)?;
-    surroundings.host_gone.store(true, Ordering::SeqCst);
+    let signal = watch(&watched, signals, host).map_err(failed)?;
+    surroundings.end.get_or_init(|| signal);
+    // The threads must see the end if this one does not see them asleep.
+    std::sync::atomic::fence(Ordering::SeqCst);
     watched.iter().for_each(|board| board.commands.wake());
     if all_ended.recv_timeout(GRACE).is_err_and(|error| error.is_timeout()) {
         watched.iter().for_each(|board| board.update(true));
         _ = all_ended.recv_timeout(LAST_CALL);
     }
     surroundings.finish_trace();
+    if let Some(signal) = signal {
+        // SAFETY: an empty set is all zeros. The signal has its default action, and is delivered once it is unblocked.
+        unsafe {
+            libc::raise(signal);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+        }
+    }
     Ok(())
 }
 
@@ -135,7 +143,7 @@ impl Peer for Host<'_> {
     const NAP: Option<Duration> = None;
 
     fn is_gone(&self) -> bool {
-        self.0.host_has_gone()
+        self.0.is_ending()
     }
 
     fn before_sleep(&self) {
@@ -149,7 +157,7 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
     loop {
         if server.may_be_awaited_in_silence() && !receiver.has_news_within(SILENCE) {
             server.flush();
-            while !server.host_has_gone() && server.run_unasked() && !receiver.has_news_within(Duration::ZERO) {}
+            while !server.is_ending() && server.run_unasked() && !receiver.has_news_within(Duration::ZERO) {}
         }
         let Ok((host_ns, command)) = receiver.receive(&Host(&server)) else { break };
         // A board that is never idle would otherwise lose much of its trace if this process were killed.
@@ -168,7 +176,7 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
                 _ = board.stopper.set(stopper);
             }
             // Ctrl-C has done its work, and a host that survives it may go on.
-            if board.stopper.get().is_some_and(Stopper::is_stopped) && server.is_idle() && !server.host_has_gone() {
+            if board.stopper.get().is_some_and(Stopper::is_stopped) && server.is_idle() && !server.is_ending() {
                 board.update(false);
             }
             _ = sender.send(&reply, &Host(&server));
@@ -181,24 +189,28 @@ fn serve_board(mut server: Server, board: &Watched, replies: Ring) {
     server.shut_down();
 }
 
-/// Returns when the host has gone.
-fn watch(boards: &[Arc<Watched>], interrupts: Option<File>, host: Option<OwnedFd>) -> io::Result<()> {
+/// Returns when the host has gone, or else the signal that asks this process to end.
+fn watch(boards: &[Arc<Watched>], mut signals: File, host: Option<OwnedFd>) -> io::Result<Option<i32>> {
     let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut review: Option<Instant> = None;
     loop {
-        let sources =
-            [Some(socket.as_raw_fd()), interrupts.as_ref().map(File::as_raw_fd), host.as_ref().map(OwnedFd::as_raw_fd)];
+        let sources = [Some(socket.as_raw_fd()), Some(signals.as_raw_fd()), host.as_ref().map(OwnedFd::as_raw_fd)];
         let mut sources = sources.map(|fd| libc::pollfd { fd: fd.unwrap_or(-1), events: libc::POLLIN, revents: 0 });
         let timeout = review.map_or(-1, |at| at.saturating_duration_since(Instant::now()).as_millis() as i32 + 1);
         // SAFETY: the count is that of the array.
         unsafe { libc::poll(sources.as_mut_ptr(), sources.len() as _, timeout) };
         let [rung, interrupted, host_ended] = sources.map(|source| source.revents != 0);
-        if let Some(mut interrupts) = interrupts.as_ref().filter(|_| interrupted) {
-            _ = interrupts.read(&mut [0; size_of::<libc::signalfd_siginfo>()]);
+        if interrupted {
+            let mut info = [0; size_of::<libc::signalfd_siginfo>()];
+            signals.read_exact(&mut info)?;
+            let signal = i32::from_ne_bytes(*info.first_chunk().expect("the number comes first"));
+            if signal != libc::SIGINT {
+                return Ok(Some(signal));
+            }
             boards.iter().for_each(|board| board.update(true));
         }
         if host_ended || (rung && !matches!(socket.read(&mut [0; 256]), Ok(1..))) {
-            return Ok(());
+            return Ok(None);
         }
         if interrupted || (rung && review.is_none()) {
             review = Some(Instant::now() + GRACE);
@@ -251,21 +263,27 @@ fn take_shared_memory() -> io::Result<SharedMemory> {
     Ok(memory.into())
 }
 
-/// Turns SIGINT into a descriptor to read, and unblocks whatever else the host's thread had blocked.
-/// Must run before other threads exist. `None` if the host was started with SIGINT ignored.
-fn catch_ctrl_c() -> Option<File> {
+/// Turns the signals by which people stop a program into a descriptor to read, unless the host was started with them
+/// ignored, and unblocks all others. Must run before other threads exist.
+///
+/// `timeout` and batch systems signal every process of a job, which should still learn where its kernels were.
+fn catch_signals() -> io::Result<File> {
     // SAFETY: the set and the action are plain data that these calls fill in, and the new descriptor has no other owner.
     unsafe {
         // A trace that outgrows `ulimit -f` is an error to report, not a reason to die.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGINT, std::ptr::null(), &mut action);
-        let mut set: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, libc::SIGINT);
+        let (mut set, mut action): (libc::sigset_t, libc::sigaction) = std::mem::zeroed();
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            if action.sa_sigaction != libc::SIG_IGN {
+                libc::sigaddset(&mut set, signal);
+            }
+        }
         libc::pthread_sigmask(libc::SIG_SETMASK, &set, std::ptr::null_mut());
-        let fd = (action.sa_sigaction != libc::SIG_IGN).then(|| libc::signalfd(-1, &set, libc::SFD_CLOEXEC))?;
-        (fd >= 0).then(|| File::from_raw_fd(fd))
+        match libc::signalfd(-1, &set, libc::SFD_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(File::from_raw_fd(fd)),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! The device's end of a link: carries out commands.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -25,7 +24,8 @@ pub(super) struct Surroundings {
     pub trace: Result<Option<Writer>, String>,
     /// In the board process: its view of the arena, once something in it is shared. `None` in the host's own process.
     pub arena: Option<OnceLock<Option<Mapping>>>,
-    pub host_gone: AtomicBool,
+    /// Set when no more commands are to be awaited: to the signal that said so, unless the host has gone.
+    pub end: OnceLock<Option<i32>>,
 }
 
 pub(super) struct Server {
@@ -49,8 +49,12 @@ impl Server {
         self.device.as_ref().map(Device::stopper)
     }
 
-    pub fn host_has_gone(&self) -> bool {
-        self.surroundings.host_gone.load(Ordering::SeqCst)
+    pub fn is_ending(&self) -> bool {
+        self.surroundings.end.get().is_some()
+    }
+
+    fn host_has_exited(&self) -> bool {
+        self.surroundings.end.get() == Some(&None)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -94,11 +98,11 @@ impl Server {
         }
     }
 
-    /// The host has gone.
     pub fn shut_down(&mut self) {
         let unfinished = self.device.as_mut().map_or(0, Device::shut_down);
         self.report_faults();
-        warn_of_unfinished(self.index, unfinished, "the host exited");
+        let cause = if self.host_has_exited() { "the host exited" } else { "the board was shut down" };
+        warn_of_unfinished(self.index, unfinished, cause);
         self.device = None;
     }
 
@@ -125,6 +129,7 @@ impl Server {
             Command::ZeroIsNull(null) => device.set_zero_is_null(null),
             Command::DeclareBuffer { address, bytes, read_only } => device.declare_buffer(address, bytes, read_only),
             Command::ForgetBuffer(address) => device.forget_buffer(address),
+            Command::ForgetBuffers => device.forget_buffers(),
             Command::Expose => self.exposed = true,
             Command::Share { arena, address, bytes } => {
                 self.exposed = true;
@@ -211,7 +216,7 @@ impl Server {
                 continue;
             }
             match fault.kind {
-                FaultKind::Stopped if self.host_has_gone() => {
+                FaultKind::Stopped if self.host_has_exited() => {
                     tracing::warn!(target: NOTICE, "the host has exited, so {message}")
                 }
                 FaultKind::Stopped => tracing::warn!(target: NOTICE, "{message}"),
