@@ -18,7 +18,7 @@ pub fn waits_on_memory(function: Value, kernel: &Kernel) -> bool {
     loops.all.iter().any(|current| looks(function, kernel, &cfg, current).is_some())
 }
 
-/// If the loop waits: its accesses that read one word of global memory afresh in each iteration.
+/// If the loop waits: its accesses that read the same words of global memory afresh in each iteration.
 pub fn looks(function: Value, kernel: &Kernel, cfg: &Cfg, current: &Loop) -> Option<Vec<Value>> {
     let code: Vec<Value> = current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).collect();
     let exits = current.exits(cfg);
@@ -26,13 +26,28 @@ pub fn looks(function: Value, kernel: &Kernel, cfg: &Cfg, current: &Loop) -> Opt
         return None;
     }
     let body = Body { cfg, current, dominators: cfg.dominators(), is_alone: is_one_work_item(function, kernel) };
-    let looks: Vec<Value> = code.iter().copied().filter(|&access| body.is_look(access)).collect();
-    let waits = match exits.is_empty() {
+    let reads: Vec<Value> = code.iter().copied().filter(|&access| body.only_reads_a_word(access)).collect();
+    let looks: Vec<Value> = reads.iter().copied().filter(|read| body.is_fixed(read.operands())).collect();
+    if exits.is_empty() {
         // Channels give the others their turns anyway.
-        true => !looks.is_empty() || (body.is_alone && kernel.channel_uses.is_empty()),
-        false => !has_barrier(cfg, current) && !code.iter().any(|&each| body.retries(each)) && body.awaits(&looks),
-    };
-    waits.then_some(looks)
+        return (!looks.is_empty() || (body.is_alone && kernel.channel_uses.is_empty())).then_some(looks);
+    }
+    if has_barrier(cfg, current) || code.iter().any(|&each| body.retries(each)) {
+        return None;
+    }
+    let causes = body.sources(exits.into_iter().filter_map(|(from, _)| body.condition(from)).collect(), true);
+    let decides = |accesses: &[Value]| accesses.iter().any(|access| causes.contains(access));
+    let mut counters = causes.iter().copied().filter(|&value| body.is_counter(value)).peekable();
+    match counters.peek() {
+        // Nothing that the loop itself does can end it, wherever it reads.
+        None if decides(&reads) && !code.iter().copied().any(may_change_its_input) => Some(reads),
+        None => decides(&looks).then_some(looks),
+        Some(_) if !body.is_alone || !decides(&looks) => None,
+        // It counts what it has found, or how long it will wait; but a look may also be the mere bound of a count.
+        Some(_) => {
+            (counters.all(|counter| body.may_rest(counter)) || body.tests_alone(&looks, &causes)).then_some(looks)
+        }
+    }
 }
 
 /// Whether an instruction is a volatile or atomic access to global memory.
@@ -62,7 +77,7 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
-    fn is_look(&self, access: Value) -> bool {
+    fn only_reads_a_word(&self, access: Value) -> bool {
         if !is_shared_access(access) || !access.is_used() {
             return false;
         }
@@ -73,7 +88,7 @@ impl Body<'_> {
             _ => true,
         };
         let is_word = access.accessed_type().is_some_and(|ty| (ty.is_int() || ty.is_float()) && ty.bits() <= 64);
-        leaves_the_word && is_word && self.is_fixed(access.operands())
+        leaves_the_word && is_word
     }
 
     /// Whether this is the exchange of an optimistic update, which fails only while another work-item is running.
@@ -81,20 +96,30 @@ impl Body<'_> {
         is_exchange(instruction) && !self.is_fixed(instruction.operands())
     }
 
-    /// Whether one of the looks decides when the loop ends, other than as the bound of a count.
-    fn awaits(&self, looks: &[Value]) -> bool {
-        let exits = self.current.exits(self.cfg);
-        let causes = self.sources(exits.into_iter().filter_map(|(from, _)| self.condition(from)).collect(), true);
-        let counts = |values: &HashSet<Value>| values.iter().any(|&value| self.is_counter(value));
-        let tests_a_look = |&test: &Value| {
+    /// Whether one of these values tests a look, and compares it with no counter.
+    fn tests_alone(&self, looks: &[Value], values: &HashSet<Value>) -> bool {
+        values.iter().filter(|&&value| is_test(value)).any(|&test| {
             let inputs = self.sources(vec![test], false);
-            looks.iter().any(|look| inputs.contains(look)) && !counts(&inputs)
-        };
-        looks.iter().any(|look| causes.contains(look))
-            && match self.is_alone {
-                true => causes.iter().filter(|&&value| is_test(value)).any(tests_a_look),
-                false => !counts(&causes),
+            looks.iter().any(|look| inputs.contains(look)) && !inputs.iter().any(|&value| self.is_counter(value))
+        })
+    }
+
+    /// Whether an iteration can leave a counter as it was.
+    fn may_rest(&self, counter: Value) -> bool {
+        let is_flag = |value: Value| value.is(Opcode::LLVMZExt) && value.operand(0).ty().bits() == 1;
+        let (mut seen, mut pending) = (HashSet::new(), if counter.is_phi() { counter.operands() } else { Vec::new() });
+        while let Some(value) = pending.pop() {
+            let keeps = |opcode| match opcode {
+                Opcode::LLVMAdd | Opcode::LLVMSub => is_flag(value.operand(1)),
+                _ => matches!(opcode, Opcode::LLVMPHI | Opcode::LLVMSelect),
+            };
+            if value == counter {
+                return true;
+            } else if value.opcode().is_some_and(keeps) && self.block_of(value).is_some() && seen.insert(value) {
+                pending.extend(value.operands());
             }
+        }
+        false
     }
 
     fn is_fixed(&self, values: Vec<Value>) -> bool {
@@ -123,10 +148,7 @@ impl Body<'_> {
     fn sources(&self, mut pending: Vec<Value>, by_control: bool) -> HashSet<Value> {
         let mut found = HashSet::new();
         while let Some(value) = pending.pop() {
-            let block = value.is_instruction().then(|| self.cfg.index(value.block())).flatten();
-            let Some(block) = block.filter(|&block| self.current.contains(block) && found.insert(value)) else {
-                continue;
-            };
+            let Some(block) = self.block_of(value).filter(|_| found.insert(value)) else { continue };
             pending.extend(value.operands());
             if by_control && value.is_phi() && block != self.current.header {
                 let top = self.dominators.parent(block);
@@ -137,6 +159,12 @@ impl Body<'_> {
             }
         }
         found
+    }
+
+    /// `None` for a value from outside the loop.
+    fn block_of(&self, value: Value) -> Option<usize> {
+        let block = value.is_instruction().then(|| self.cfg.index(value.block())).flatten();
+        block.filter(|&block| self.current.contains(block))
     }
 
     fn condition(&self, block: usize) -> Option<Value> {
@@ -151,7 +179,13 @@ fn is_exchange(instruction: Value) -> bool {
             && llvm!(core::LLVMGetAtomicRMWBinOp(instruction.0)) == AtomicOp::LLVMAtomicRMWBinOpXchg)
 }
 
-/// Whether an instruction reads private or local memory, which the loop may well have written.
+/// Whether an instruction may write global memory, or bring news from a channel.
+fn may_change_its_input(instruction: Value) -> bool {
+    let writes = instruction.address().is_some() && !instruction.is(Opcode::LLVMLoad) && !is_own(instruction);
+    writes || instruction.callee_name().is_some_and(|name| name.starts_with("llvm.mem") || name.starts_with("aocl.rt."))
+}
+
+/// Whether an instruction uses private or local memory, where the loop may keep a count.
 fn is_own(instruction: Value) -> bool {
     instruction.address().is_some_and(|address| matches!(address.ty().space(), Some(space::PRIVATE | space::LOCAL)))
 }

@@ -1,10 +1,15 @@
-//! The limits that `ulimit` sets on this process, and how far one must be raised.
+//! The limits that are set on this process, and how far one must be raised.
 
 use std::io;
 
 /// `ulimit -v`, in bytes.
 pub fn address_space() -> Option<u64> {
     limit(libc::RLIMIT_AS)
+}
+
+/// Valgrind allows few kinds of `clone`, and its search for leaks reads, and so commits, every page that is mapped.
+pub fn is_under_valgrind() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"))
 }
 
 /// `ulimit -f`, in bytes. It covers files in memory too.

@@ -44,6 +44,33 @@ __kernel void await_or_give_up(FLAG flag, __global int *restrict out, int patien
     *out = tries < patience;
 }
 
+__kernel void fill_ring(FLAG ring, FLAG head, FLAG tail, int n)
+{
+    for (int i = 0; i < n; i++) {
+        while (i - *tail >= 4) {}
+        ring[i % 4] = i;
+        *head = i + 1;
+    }
+}
+
+// One loop that both waits and works, as FPGA designs prefer.
+__kernel void drain_ring(FLAG ring, FLAG head, FLAG tail, __global int *restrict sum, int n)
+{
+    for (int i = 0; i < n;) {
+        if (*head > i) {
+            *sum += ring[i % 4];
+            *tail = ++i;
+        }
+    }
+}
+
+__kernel void await_any(FLAG boxes, int n, int wanted)
+{
+    for (bool found = false; !found;)
+        for (int box = 0; box < n; box++)
+            found |= boxes[box] == wanted;
+}
+
 channel int requests, replies;
 
 __kernel void serve(FLAG stop)
@@ -86,6 +113,26 @@ UNITS bounded(FLAG ends, __global int *restrict out)
 {
     for (int i = 0; i < ends[1]; i++)
         out[i] = i;
+}
+
+UNITS settling(FLAG values, __global int *restrict in)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int i = 0; i < in[2]; i++)
+            if (values[i] > 0) {
+                values[i] -= 1;
+                changed = true;
+            }
+    }
+}
+
+UNITS chasing(FLAG next, __global int *restrict out)
+{
+    int at = 1;
+    while (next[at] != at)
+        at = next[at];
+    out[0] = at - 1;
 }
 
 UNITS searching(FLAG found, __global int *restrict in)

@@ -45,6 +45,20 @@ fn two_kernels_take_turns_in_the_same_time_on_every_run() {
 }
 
 #[test]
+fn items_pass_through_a_ring_in_memory() {
+    let commands = "buffer ring 4; buffer head 1; buffer tail 1; buffer sum 1; run drain_ring ring head tail sum 1000; \
+                    run fill_ring queue=1 ring head tail 1000; finish; print sum";
+    assert_eq!(Kernels::new("flags.cl").run(commands).success().numbers("sum"), [499_500]);
+}
+
+#[test]
+fn a_kernel_may_wait_on_several_words() {
+    let commands = "buffer boxes 4; run await_any boxes 4 9; print boxes; print boxes; set boxes 9; finish";
+    let span = Kernels::new("flags.cl").run(commands).success().span("await_any");
+    assert!(span.end - span.start > 90_000, "it waits through three transfers: {span:?}");
+}
+
+#[test]
 fn a_time_out_counts_simulated_time() {
     let kernels = Kernels::new("flags.cl");
     let in_time = |patience: u32| {
@@ -89,11 +103,11 @@ fn a_kernel_that_may_never_end_says_where_it_is() {
 #[test]
 fn kernels_that_only_reread_a_word_keep_their_compute_units() {
     let kernels = Kernels::new("flags.cl");
-    let launches = ["bounded", "searching", "updating", "locking", "stealing"];
+    let launches = ["bounded", "settling", "chasing", "searching", "updating", "locking", "stealing"];
     let commands = launches.map(|kernel| format!("buffer {kernel} 2; run {kernel} global=2 {kernel} data;")).concat();
     run(&mut kernels.command(&["--trace", "t"], &format!("buffer data 4; {commands} finish"))).success();
     let summary = run(&mut kernels.scratch.aoclsim(["trace", "summary", "t", "--json"])).success().json();
     let units =
         summary["launches"].as_array().unwrap().iter().map(|launch| launch["compute_units"].as_array().unwrap().len());
-    assert_eq!(units.collect::<Vec<_>>(), [2; 5]);
+    assert_eq!(units.collect::<Vec<_>>(), [2; 7]);
 }

@@ -32,7 +32,7 @@ static void scattered(void)
     bump(5 * GIB);
     for (uint64_t stray = 5 * GIB + 8192; stray < 7 * GIB; stray += GIB) {
         start("bump", stray);
-        REQUIRE(says(finish("bump"), "wrote"));
+        REQUIRE(says(finish("bump"), "where no buffer is declared"));
     }
 }
 

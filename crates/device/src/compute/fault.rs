@@ -168,7 +168,12 @@ fn explain_global(verb: &str, at: &str, address: usize, job: &Job, memory: &Addr
         })
         .filter(|&(distance, ..)| distance < REACH)
         .min_by_key(|&(distance, arg, ..)| (distance, arg));
-    let Some((distance, arg, extent, offset)) = nearest else { return format!("{verb} through a wild pointer{at}") };
+    let Some((distance, arg, extent, offset)) = nearest else {
+        return match memory.device_address(address) {
+            Some(device) => format!("{verb} device address {device:#x}{at}, where no buffer is declared"),
+            None => format!("{verb} through a wild pointer{at}"),
+        };
+    };
     let mut what = format!("{verb} outside its buffers{at}: ");
     if let Some(device) = memory.device_address(address).filter(|&device| device != address as u64) {
         let _ = write!(what, "device address {device:#x}, ");

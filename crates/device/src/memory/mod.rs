@@ -86,10 +86,11 @@ impl SharedMemory {
 
     /// Maps a region, aligned for huge pages.
     ///
-    /// If `lazily`, then under `ulimit -v` each part takes address space only once [`Mapping::range`] is asked for it,
+    /// If `lazily`, then under `ulimit -v` or Valgrind each part is mapped only once [`Mapping::range`] is asked for it,
     /// or a kernel in the board process touches it.
     pub fn map(&self, region: Region, place: Place, lazily: bool) -> io::Result<Mapping> {
-        Mapping::new(self.file.clone(), region, place, lazily && limits::address_space().is_some())
+        let is_costly = || limits::address_space().is_some() || limits::is_under_valgrind();
+        Mapping::new(self.file.clone(), region, place, lazily && is_costly())
     }
 }
 

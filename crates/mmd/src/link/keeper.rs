@@ -111,9 +111,9 @@ impl Drop for Keeper {
 
 /// Valgrind aborts at such a clone, and only since Linux 5.9 can the keeper close all of the host's files at once.
 fn is_possible() -> bool {
-    let under_valgrind = std::env::var(PRELOAD).is_ok_and(|libraries| libraries.contains("vgpreload"));
     // SAFETY: no descriptor has this number.
-    !under_valgrind && unsafe { libc::syscall(libc::SYS_close_range, u32::MAX, u32::MAX, 0) } == 0
+    !aoclsim_device::limits::is_under_valgrind()
+        && unsafe { libc::syscall(libc::SYS_close_range, u32::MAX, u32::MAX, 0) } == 0
 }
 
 /// `aoclsim run` adopts and reaps orphans, whereas a container's first process may not. A keeper that can go at once is
