@@ -90,12 +90,14 @@ fn a_kernel_with_no_end_runs_beside_the_rest_and_is_no_error_at_exit() {
 #[test]
 fn a_kernel_that_may_never_end_says_where_it_is() {
     let kernels = Kernels::new("flags.cl");
-    let waiting = format!("at {} for 20ms: the word at offset 0 of `flag` is still 0", kernels.at("awaits the flag"));
+    let waiting = format!("at {} for 1s: the word at offset 0 of `flag` is still 0", kernels.at("awaits the flag"));
     for (launch, warning) in [("await flag flag", waiting.as_str()), ("stuck flag 2", "`stuck` has been running for")] {
         let host = kernels.command(&[], &format!("buffer flag 1; run {launch}; finish"));
         let mut shell = kernels.scratch.command("bash");
-        // The host hangs, so it is ended once its first line has come.
-        shell.args(["-c", r#""$@" 2> log & until [ -s log ]; do sleep 0.01; done; kill $!; wait; cat log >&2"#, "-"]);
+        // The host hangs, so it is ended once it has been warned.
+        let script = r#": > log; "$@" 2> log & until grep -q Ctrl-C log || ! kill -0 $!; do sleep 0.05; done
+                        kill $!; wait; cat log >&2"#;
+        shell.args(["-c", script, "-"]);
         run(shell.arg(host.get_program()).args(host.get_args()).env("AOCLSIM_DEADLOCK_TIMEOUT_MS", "1")).says(warning);
     }
 }

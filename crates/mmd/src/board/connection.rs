@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use aoclsim_device::{Event, Finish, Mapping, Stop};
 use aoclsim_settings::host_clock;
@@ -14,6 +15,7 @@ use crate::{Error, Link, Result, globals};
 
 /// A kernel that may never end earns a warning after this many times the host time that a deadlock takes.
 const TIMEOUTS_BEFORE_WARNING: u32 = 20;
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A board gets its device when it is first given work. A process that only lists devices, as MPI's launchers do, then
 /// starts no board process and replaces no trace.
@@ -161,7 +163,7 @@ impl Core {
     pub(super) fn configuration(&self, board: &Board, ddr: &Mapping) -> Request {
         let settings = &self.rack.settings;
         let (threads, check, cycle_limit) = (settings.threads, settings.check, settings.cycle_limit);
-        let patience = settings.deadlock_timeout.saturating_mul(TIMEOUTS_BEFORE_WARNING);
+        let patience = settings.deadlock_timeout.saturating_mul(TIMEOUTS_BEFORE_WARNING).max(LEAST_PATIENCE);
         Request::Configure(Box::new(Configuration {
             board: board.to_toml(),
             ddr: ddr.region(),
