@@ -7,10 +7,12 @@ mod analysis;
 mod backend;
 mod builtins;
 mod check;
+mod components;
 mod frontend;
 mod ir;
 mod log;
 mod spins;
+mod undefined;
 mod waits;
 
 use std::process::ExitCode;
@@ -53,6 +55,7 @@ fn build(request: &Request, log: &mut Log) -> Result<Output> {
     let (module, mut design) = frontend::lower(modules, &request.library_functions, log)?;
     advice::give(&design, request, log);
     analysis::run(&module, &mut design, &analysis::Target::of(request), log);
+    components::split_stores(&module).map_err(Error::internal)?;
     spins::instrument(&module, &mut design);
     if has_flag(request, "-cl-denorms-are-zero") {
         builtins::flush_stored_subnormals(&module);

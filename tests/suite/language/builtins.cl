@@ -125,3 +125,23 @@ __attribute__((reqd_work_group_size(2, 3, 1))) kernel void dimensions(global int
     CHECK(get_global_size(ZERO) == 4 && get_local_size(1 + ZERO) == 3 && get_work_dim() == 3);
     CHECK(get_global_size(3 + ZERO) == 1 && get_global_id(7) == 0 && get_num_groups(UINT_MAX) == 1);
 }
+
+__attribute__((reqd_work_group_size(16, 1, 1)))
+kernel void work_items_may_each_set_a_component_of_one_vector(global int *failed)
+{
+    local int4 shared[4];
+    local int3 pairs[16];
+    int me = get_local_id(0);
+    global int4 *whole = (global int4 *)failed + 1 + 4 * get_group_id(0);
+    shared[me / 4][me % 4] = me * me * me + ZERO;
+    whole[me / 4][me % 4] = me * me * me;
+    pairs[me].z = 3;
+    pairs[me].yx = (int2)(2, 1);
+    int3 old = pairs[me];
+    pairs[me].z = 9;
+    old.x += me;
+    pairs[me] = old;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    CHECK(shared[me / 4][me % 4] == me * me * me && all(whole[me / 4] == shared[me / 4]));
+    CHECK(all(pairs[me] == (int3)(1 + me, 2, 3)));
+}

@@ -17,7 +17,7 @@ fn checks(name: &str, options: &str, kernels: usize) -> Outcome {
 
 #[test]
 fn built_in_functions() {
-    checks("builtins", "", 10);
+    checks("builtins", "", 11);
 }
 
 #[test]
@@ -33,6 +33,11 @@ fn opencl_c_2() {
 #[test]
 fn subnormal_results_are_flushed_on_request() {
     checks("subnormals", "-cl-denorms-are-zero", 1);
+}
+
+#[test]
+fn fast_maths_keeps_infinities() {
+    assert_eq!(checks("fast_math", "-cl-fast-relaxed-math", 1).stdout, "ran to its end\n");
 }
 
 #[test]

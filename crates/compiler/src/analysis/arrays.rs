@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use aoclsim_timing::model::{Array, Operation};
 
+use super::Notes;
 use super::coalesce::Group;
 use super::schedule::is_multiplexed;
 use super::source::{Object, Source, Space};
@@ -18,12 +19,11 @@ const SINGLE_PUMPED_PORTS: u32 = 2;
 /// The attributes that change the model. The others choose among implementations that it does not tell apart.
 const MODELLED: [&str; 5] = ["register", "memory", "numbanks", "singlepump", "doublepump"];
 
-pub fn arrays(source: &Source, groups: &[Group], notes: &mut Vec<String>) -> Vec<Array> {
+pub fn arrays(source: &Source, groups: &[Group], notes: &mut Notes) -> Vec<Array> {
     let mut arrays = Vec::new();
     for (id, object) in source.objects.iter().enumerate() {
         for (name, _) in object.attributes.iter().filter(|(name, _)| !MODELLED.contains(&name.as_str())) {
-            let note = format!("the memory attribute {name} is accepted, but does not change the timing");
-            notes.extend((!notes.contains(&note)).then_some(note));
+            notes.add(None, format!("the memory attribute {name} is accepted, but does not change the timing"));
         }
         let own: Vec<&Group> = groups.iter().filter(|group| group.object == id).collect();
         let is_array = matches!(object.space, Space::Local | Space::Private) && object.value.is_some();

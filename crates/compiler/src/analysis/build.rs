@@ -1,9 +1,9 @@
 //! Walks a kernel's control flow to build its [`Graph`].
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use aoclsim_timing::model::{Operation, Operator};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{FALSE, Graph, Id, Op, ScopeId, TRUE};
 use super::memory::Place;
@@ -76,7 +76,7 @@ impl Hardware {
     pub fn build(source: &Source) -> Self {
         let estimates = unroll::estimates(source);
         // An array is taken to be registers until an index into it proves not to be constant.
-        let mut in_ram = HashSet::new();
+        let mut in_ram = FxHashSet::default();
         loop {
             let mut builder = Builder::new(source, &estimates, &in_ram);
             builder.run_blocks(None, TRUE, Mode::Unrolled);
@@ -112,7 +112,11 @@ pub struct Builder<'a> {
     pub source: &'a Source<'a>,
     pub graph: Graph,
     /// The latest node for each value of the source.
-    pub values: HashMap<Value, Id>,
+    pub values: FxHashMap<Value, Id>,
+    /// What [`crate::ir::Module::address_terms`] gave, as each copy of a body asks again.
+    pub address_terms: FxHashMap<Value, (i64, Vec<(Value, i64)>)>,
+    /// How many more exit tests may be run in search of trip counts.
+    pub tests_left: u64,
     pub registers: Registers,
     pub scopes: Vec<Scope>,
     /// The scopes being built, the body first.
@@ -127,7 +131,7 @@ pub struct Builder<'a> {
     arrivals: Vec<Vec<(usize, Id)>>,
     predicates: Vec<Id>,
     /// The first block that ran under each predicate.
-    guards: HashMap<(ScopeId, Id), usize>,
+    guards: FxHashMap<(ScopeId, Id), usize>,
     copies: Vec<u64>,
     unrollings: Vec<Option<Unrolling>>,
     oversized: Vec<usize>,
@@ -135,12 +139,14 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(source: &'a Source<'a>, estimates: &'a [Estimate], in_ram: &HashSet<ObjectId>) -> Self {
+    pub fn new(source: &'a Source<'a>, estimates: &'a [Estimate], in_ram: &FxHashSet<ObjectId>) -> Self {
         let blocks = source.cfg.blocks.len();
         Self {
             source,
             graph: Graph::new(),
-            values: HashMap::new(),
+            values: FxHashMap::default(),
+            address_terms: FxHashMap::default(),
+            tests_left: MAX_INSTRUCTIONS,
             registers: Registers::new(source, in_ram),
             scopes: vec![Scope { unroll: 1, built: 1, entered: TRUE, ..Scope::default() }],
             open: vec![0],
@@ -151,7 +157,7 @@ impl<'a> Builder<'a> {
             estimates,
             arrivals: vec![Vec::new(); blocks],
             predicates: vec![TRUE; blocks],
-            guards: HashMap::new(),
+            guards: FxHashMap::default(),
             copies: vec![0; blocks],
             unrollings: vec![None; source.loops.len()],
             oversized: Vec::new(),

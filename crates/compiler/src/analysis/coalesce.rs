@@ -1,9 +1,9 @@
 //! Static coalescing: accesses to adjacent addresses, across unrolled copies and SIMD lanes, become one wide port.
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use aoclsim_timing::model::{Operation, Operator};
+use rustc_hash::FxHashMap;
 
 use super::build::{Hardware, MemoryAccess};
 use super::graph::{Graph, Op, ScopeId, Terms};
@@ -45,7 +45,7 @@ impl<'a> Group<'a> {
     }
 }
 
-type OpenGroups = HashMap<(ScopeId, Terms, Operation, u64), usize>;
+type OpenGroups = FxHashMap<(ScopeId, Terms, Operation, u64), usize>;
 
 /// In program order.
 pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, lanes: &Lanes) -> Vec<Group<'a>> {
@@ -55,7 +55,7 @@ pub fn groups<'a>(source: &Source, hardware: &'a Hardware, schedule: &Schedule, 
     let (mut segment, shapes) = (0, shapes(&hardware.graph));
     for access in hardware.accesses.iter().filter(|access| schedule.live[access.node]) {
         if std::mem::replace(&mut segment, access.segment) != access.segment {
-            open.iter_mut().flatten().for_each(HashMap::clear);
+            open.iter_mut().flatten().for_each(FxHashMap::clear);
         }
         let (offset, terms) = hardware.graph.linear(access.address);
         let writes = access.operation != Operation::Load;

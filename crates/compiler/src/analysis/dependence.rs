@@ -1,8 +1,7 @@
 //! The order that memory and channels impose, within a pass and from one pass to the next.
 
-use std::collections::HashMap;
-
 use aoclsim_timing::model::{Operation, Operator};
+use rustc_hash::FxHashMap;
 
 use super::build::{Hardware, MemoryAccess};
 use super::graph::{Graph, Id, Op, ScopeId};
@@ -29,7 +28,7 @@ fn writes(access: &MemoryAccess) -> bool {
 pub fn lift_invariant_locations(source: &Source, hardware: &mut Hardware) {
     for scope in 1..hardware.scopes.len() {
         let inside = within(hardware, scope);
-        let mut locations: HashMap<ObjectId, Option<(Id, u64)>> = HashMap::new();
+        let mut locations: FxHashMap<ObjectId, Option<(Id, u64)>> = FxHashMap::default();
         for access in &hardware.accesses[inside.clone()] {
             let graph = &hardware.graph;
             let fixed = graph[access.node].scope == scope && graph[access.address].scope < scope;
@@ -65,8 +64,8 @@ pub fn may_overlap(source: &Source, graph: &Graph, a: (ObjectId, Id, u64), b: (O
 }
 
 /// For each node that has any, the earlier nodes of the same pass that it must follow although it takes no value from them.
-pub fn orderings(source: &Source, hardware: &Hardware) -> HashMap<Id, Vec<Id>> {
-    let mut after: HashMap<Id, Vec<Id>> = HashMap::new();
+pub fn orderings(source: &Source, hardware: &Hardware) -> FxHashMap<Id, Vec<Id>> {
+    let mut after: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
     let mut stores: Vec<Vec<&MemoryAccess>> = vec![Vec::new(); source.objects.len()];
     let mut loads = stores.clone();
     for access in &hardware.accesses {
@@ -87,7 +86,7 @@ pub fn orderings(source: &Source, hardware: &Hardware) -> HashMap<Id, Vec<Id>> {
     }
 
     // Channel calls keep their order on one channel, and across a fence.
-    let (mut latest, mut since_fence, mut fence) = (HashMap::new(), Vec::new(), None);
+    let (mut latest, mut since_fence, mut fence) = (FxHashMap::default(), Vec::new(), None);
     for (id, node) in hardware.graph.nodes.iter().enumerate() {
         match node.op {
             Op::Channel { .. } => {

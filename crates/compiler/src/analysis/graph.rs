@@ -3,9 +3,8 @@
 //! Integer arithmetic is kept as sums of terms, on the assumption that indexes do not overflow, so that two addresses
 //! can be compared. A node that does not vary in a loop belongs to the scope outside it.
 
-use std::collections::{HashMap, HashSet};
-
 use aoclsim_timing::model::Operator;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::latency::Work;
 use crate::ir::Value;
@@ -76,10 +75,12 @@ pub struct Node {
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// For each carried node, its value in the next pass.
-    pub next: HashMap<Id, Id>,
+    pub next: FxHashMap<Id, Id>,
     /// The instruction that new nodes come from.
     pub origin: Option<Value>,
-    known: HashMap<(Op, Vec<Id>), Id>,
+    known: FxHashMap<(Op, Vec<Id>), Id>,
+    /// Apart from the rest, since most of what unrolling computes is constant.
+    constants: FxHashMap<i64, Id>,
 }
 
 /// A sum's terms, sorted by node.
@@ -95,7 +96,8 @@ impl std::ops::Index<Id> for Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        let mut graph = Self { nodes: Vec::new(), next: HashMap::new(), origin: None, known: HashMap::new() };
+        let (nodes, next, known, constants) = Default::default();
+        let mut graph = Self { nodes, next, origin: None, known, constants };
         assert_eq!([graph.constant(0), graph.constant(1)], [FALSE, TRUE]);
         graph
     }
@@ -123,17 +125,17 @@ impl Graph {
     }
 
     pub fn shared(&mut self, op: Op, inputs: Vec<Id>, scope: ScopeId) -> Id {
-        let key = (op, inputs);
-        if let Some(&id) = self.known.get(&key) {
-            return id;
-        }
-        let id = self.push(key.0.clone(), key.1.clone(), scope);
-        self.known.insert(key, id);
-        id
+        *self.known.entry((op, inputs)).or_insert_with_key(|(op, inputs)| {
+            self.nodes.push(Node { op: op.clone(), inputs: inputs.clone(), scope, origin: self.origin });
+            self.nodes.len() - 1
+        })
     }
 
     pub fn constant(&mut self, value: i64) -> Id {
-        self.pure(Op::Sum(value, Vec::new()), Vec::new())
+        *self.constants.entry(value).or_insert_with(|| {
+            self.nodes.push(Node { op: Op::Sum(value, Vec::new()), inputs: Vec::new(), scope: 0, origin: self.origin });
+            self.nodes.len() - 1
+        })
     }
 
     pub fn as_constant(&self, id: Id) -> Option<i64> {
@@ -145,31 +147,31 @@ impl Graph {
 
     /// A node as a constant plus terms.
     pub fn linear(&self, id: Id) -> (i64, Terms) {
-        match &self[id].op {
-            Op::Sum(constant, factors) => (*constant, self[id].inputs.iter().copied().zip(factors.clone()).collect()),
-            _ => (0, vec![(id, 1)]),
-        }
+        let (constant, terms) = self.split(id);
+        (constant, terms.collect())
+    }
+
+    fn split(&self, id: Id) -> (i64, impl Iterator<Item = (Id, i64)> + '_) {
+        let (constant, factors, itself) = match &self[id].op {
+            Op::Sum(constant, factors) => (*constant, &factors[..], None),
+            _ => (0, &[][..], Some((id, 1))),
+        };
+        (constant, self[id].inputs.iter().copied().zip(factors.iter().copied()).chain(itself))
     }
 
     /// `left - right`, if that is a constant.
     pub fn difference(&self, left: Id, right: Id) -> Option<i64> {
-        fn split<'a>(graph: &'a Graph, id: &'a Id) -> (i64, (&'a [Id], &'a [i64])) {
-            match &graph[*id].op {
-                Op::Sum(constant, factors) => (*constant, (&graph[*id].inputs, factors)),
-                _ => (0, (std::slice::from_ref(id), &[1])),
-            }
-        }
-        let ((minuend, terms), (subtrahend, same)) = (split(self, &left), split(self, &right));
-        (terms == same).then(|| minuend.wrapping_sub(subtrahend))
+        let ((minuend, terms), (subtrahend, same)) = (self.split(left), self.split(right));
+        terms.eq(same).then(|| minuend.wrapping_sub(subtrahend))
     }
 
     /// `constant` plus each part times its factor.
     pub fn sum(&mut self, mut constant: i64, parts: &[(Id, i64)]) -> Id {
         let mut terms = Terms::new();
         for &(part, by) in parts {
-            let (offset, inner) = self.linear(part);
+            let (offset, inner) = self.split(part);
             constant = constant.wrapping_add(offset.wrapping_mul(by));
-            terms.extend(inner.into_iter().map(|(term, factor)| (term, factor.wrapping_mul(by))));
+            terms.extend(inner.map(|(term, factor)| (term, factor.wrapping_mul(by))));
         }
         terms.sort_unstable();
         terms.dedup_by(|later, first| {
@@ -179,6 +181,7 @@ impl Graph {
         });
         terms.retain(|&(_, factor)| factor != 0);
         match terms[..] {
+            [] => self.constant(constant),
             [(only, 1)] if constant == 0 => only,
             _ => {
                 let (inputs, factors) = terms.into_iter().unzip();
@@ -295,8 +298,8 @@ impl Graph {
     }
 
     /// As [`Self::ancestry`], for a small part of a large graph.
-    pub fn ancestry_within(&self, roots: &[Id], follow: impl Fn(Id) -> bool) -> HashSet<Id> {
-        let (mut found, mut pending) = (HashSet::new(), roots.to_vec());
+    pub fn ancestry_within(&self, roots: &[Id], follow: impl Fn(Id) -> bool) -> FxHashSet<Id> {
+        let (mut found, mut pending) = (FxHashSet::default(), roots.to_vec());
         while let Some(id) = pending.pop() {
             if found.insert(id) && follow(id) {
                 pending.extend(self.sources(id));
@@ -308,7 +311,7 @@ impl Graph {
     /// Marks the seeds and all that depends on them.
     pub fn taint(&self, seed: impl Fn(Id) -> bool) -> Vec<bool> {
         let mut marked = vec![false; self.nodes.len()];
-        let mut carries: HashMap<Id, Vec<Id>> = HashMap::new();
+        let mut carries: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
         self.next.iter().for_each(|(&carried, &next)| carries.entry(next).or_default().push(carried));
         let mut from = Some(0);
         while let Some(start) = from.take() {

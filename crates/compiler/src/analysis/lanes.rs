@@ -1,5 +1,6 @@
 //! What differs between work-items, and what that means for SIMD and for barriers.
 
+use super::Notes;
 use super::build::Hardware;
 use super::graph::{Coordinate, Id, Op, ScopeId, Terms};
 use super::source::{Source, Space};
@@ -21,7 +22,7 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new(source: &Source, hardware: &Hardware, notes: &mut Vec<String>) -> Self {
+    pub fn new(source: &Source, hardware: &Hardware, notes: &mut Notes) -> Self {
         let graph = &hardware.graph;
         let own_to_an_item = |id: Id| match graph[id].op {
             Op::Access(index) => {
@@ -44,9 +45,9 @@ impl Lanes {
             let scope = &hardware.scopes[*scope];
             per_item[scope.entered] || scope.exits.iter().any(|&exit| per_item[exit])
         };
-        let line = |scope: ScopeId| hardware.scopes[scope].source.map_or(0, |index| source.loops[index].position.line);
+        let position = |scope: ScopeId| &source.loops[hardware.scopes[scope].source.unwrap_or_default()].position;
         let mut divergent_loops = (1..hardware.scopes.len()).filter(divergent);
-        let simd = simd(source, divergent_loops.clone().next().map(line), notes);
+        let simd = simd(source, divergent_loops.clone().next().map(|scope| position(scope).line), notes);
 
         let last_barrier =
             graph.nodes.iter().rposition(|node| node.op == Op::Barrier).filter(|_| !source.single_work_item);
@@ -54,13 +55,14 @@ impl Lanes {
             let outermost = hardware.loops_around(scope).last().unwrap_or(scope);
             last_barrier > Some(hardware.scopes[outermost].nodes.start)
         });
-        notes.extend(reordering.map(|scope| {
-            format!(
+        if let Some(position) = reordering.map(position) {
+            let note = format!(
                 "only {GROUPS_WHEN_OUT_OF_ORDER} work-groups run at once in a compute unit, because the loop at line {} \
                  depends on the work-item, so work-items may reach a barrier out of order",
-                line(scope)
-            )
-        }));
+                position.line
+            );
+            notes.add(Some(position), note);
+        }
         let is_id = |&id: &Id| matches!(graph[id].op, Op::Coordinate(Coordinate::LocalId | Coordinate::GroupId, _));
         let ids = (0..graph.nodes.len()).filter(is_id).collect();
         Self { simd, ids, max_groups: reordering.map(|_| GROUPS_WHEN_OUT_OF_ORDER), per_item, per_lane, from_data }
@@ -83,7 +85,7 @@ impl Lanes {
     }
 }
 
-fn simd(source: &Source, divergent_line: Option<u32>, notes: &mut Vec<String>) -> u32 {
+fn simd(source: &Source, divergent_line: Option<u32>, notes: &mut Notes) -> u32 {
     let kernel = source.kernel;
     let lanes = kernel.requested_simd.max(1);
     let refusal = match (kernel.reqd_work_group_size, divergent_line) {
@@ -98,6 +100,6 @@ fn simd(source: &Source, divergent_line: Option<u32>, notes: &mut Vec<String>) -
         (_, Some(line)) => format!("the loop at line {line} depends on the work-item"),
         _ => return lanes,
     };
-    notes.push(format!("num_simd_work_items({lanes}) is not applied, because {refusal}"));
+    notes.add(None, format!("num_simd_work_items({lanes}) is not applied, because {refusal}"));
     1
 }

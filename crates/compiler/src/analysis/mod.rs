@@ -71,12 +71,30 @@ impl<'a> Target<'a> {
 pub fn run(module: &Module, design: &mut Design, target: &Target, log: &mut Log) {
     for kernel in &mut design.kernels {
         if let Some(function) = module.function(&kernel.name) {
-            kernel.model = model(module, kernel, function, target);
+            kernel.model = model(module, kernel, function, target, log);
         }
-        let position = SourcePosition { file: kernel.site.file.clone(), line: kernel.site.line, column: 0 };
-        for note in &kernel.model.notes {
-            log.note_once(&position, &format!("in kernel '{}', {note}", kernel.name));
+    }
+}
+
+/// What the user is told of a kernel's model, each thing once.
+#[derive(Default)]
+struct Notes(Vec<(String, Option<SourcePosition>)>);
+
+impl Notes {
+    /// A note without a position is placed at the kernel.
+    fn add(&mut self, position: Option<&SourcePosition>, text: String) {
+        if self.0.iter().all(|(known, _)| *known != text) {
+            self.0.push((text, position.cloned()));
         }
+    }
+
+    fn publish(self, kernel: &Kernel, log: &mut Log) -> Vec<String> {
+        let publish = |(text, position): (String, Option<SourcePosition>)| {
+            let position = position.unwrap_or_else(|| (&kernel.site).into());
+            log.note_once(&position, &format!("in kernel '{}', {text}", kernel.name));
+            text
+        };
+        self.0.into_iter().map(publish).collect()
     }
 }
 
@@ -89,8 +107,8 @@ struct Analysis<'a> {
     lanes: &'a Lanes,
 }
 
-fn model(module: &Module, kernel: &Kernel, function: Value, target: &Target) -> KernelModel {
-    let mut notes = Vec::new();
+fn model(module: &Module, kernel: &Kernel, function: Value, target: &Target, log: &mut Log) -> KernelModel {
+    let mut notes = Notes::default();
     let source = &Source::new(module, kernel, function);
     let mut hardware = Hardware::build(source);
     dependence::lift_invariant_locations(source, &mut hardware);
@@ -116,7 +134,7 @@ fn model(module: &Module, kernel: &Kernel, function: Value, target: &Target) -> 
         arrays,
         channel_calls: analysis.channel_calls(),
         terms: Vec::new(),
-        notes,
+        notes: notes.publish(kernel, log),
     };
     analysis.export_terms(&mut model);
     model

@@ -1,27 +1,21 @@
 //! Each loop's II and how it overlaps with its neighbours, with the reason in words.
 
-use std::collections::HashMap;
-
 use aoclsim_timing::model::{Array, Loop, Region};
+use rustc_hash::FxHashMap;
 
-use super::Analysis;
 use super::counts::Counters;
 use super::graph::{Op, ScopeId};
 use super::recurrence::{Critical, Recurrences, Serial};
 use super::source::SourceLoop;
 use super::unroll::{self, Unrolling};
+use super::{Analysis, Notes};
 
 /// Pragmas that choose among implementations that the model does not tell apart.
 const UNMODELLED: [&str; 3] = ["max_interleaving", "loop_fuse", "nofusion"];
 
 impl Analysis<'_> {
     /// The hardware's regions, and the source's loops.
-    pub fn pipelines(
-        &self,
-        counters: &Counters,
-        arrays: &[Array],
-        notes: &mut Vec<String>,
-    ) -> (Vec<Region>, Vec<Loop>) {
+    pub fn pipelines(&self, counters: &Counters, arrays: &[Array], notes: &mut Notes) -> (Vec<Region>, Vec<Loop>) {
         let (hardware, depths) = (self.hardware, &self.schedule.depths);
         let mut regions: Vec<Region> = (hardware.scopes.iter().enumerate())
             .map(|(id, scope)| Region {
@@ -59,10 +53,10 @@ impl Analysis<'_> {
                 && unroll::requested(&self.source.loops[index]) == Some(u64::MAX)
             {
                 described.reason += "; not unrolled, as its trip count is not a constant";
-                notes.push(format!(
-                    "the loop at line {} cannot be fully unrolled: its trip count is not a constant",
-                    described.line
-                ));
+                let line = described.line;
+                let note =
+                    format!("the loop at line {line} cannot be fully unrolled: its trip count is not a constant");
+                notes.add(Some(&self.source.loops[index].position), note);
             }
         }
         (regions, loops)
@@ -78,17 +72,21 @@ impl Analysis<'_> {
         &self.source.loops[self.hardware.scopes[scope].source.unwrap_or_default()]
     }
 
-    fn source_loops(&self, notes: &mut Vec<String>) -> Vec<Loop> {
+    fn source_loops(&self, notes: &mut Notes) -> Vec<Loop> {
         let source = self.source;
         for pragma in UNMODELLED {
-            if source.loops.iter().any(|each| each.hint(&format!("aocl.loop.{pragma}")).is_some()) {
-                notes.push(format!("#pragma {pragma} is accepted, but does not change the timing"));
+            if let Some(first) = source.loops.iter().find(|each| each.hint(&format!("aocl.loop.{pragma}")).is_some()) {
+                notes.add(
+                    Some(&first.position),
+                    format!("#pragma {pragma} is accepted, but does not change the timing"),
+                );
             }
         }
-        notes.extend(self.hardware.oversized.iter().map(|&index| {
-            let line = source.loops[index].position.line;
-            format!("the loop at line {line} unrolls to more than any FPGA holds; its timing is rough")
-        }));
+        for position in self.hardware.oversized.iter().map(|&index| &source.loops[index].position) {
+            let line = position.line;
+            let note = format!("the loop at line {line} unrolls to more than any FPGA holds; its timing is rough");
+            notes.add(Some(position), note);
+        }
         let describe = |(index, each): (usize, &SourceLoop)| {
             let (unroll, reason) = match self.hardware.unrollings[index] {
                 None => (0, "never runs"),
@@ -115,7 +113,7 @@ impl Analysis<'_> {
         regions: &mut [Region],
         periods: &mut [u32],
         arrays: &[Array],
-        notes: &mut Vec<String>,
+        notes: &mut Notes,
     ) -> String {
         let (pragmas, depths) = (self.pragmas(id), &self.schedule.depths);
         let recurrences = Recurrences::new(self.source, self.hardware, self.schedule, id);
@@ -130,7 +128,7 @@ impl Analysis<'_> {
                     "the loop at line {} cannot meet #pragma ii {wanted} and has II {ii}: {reason}",
                     pragmas.position.line
                 );
-                notes.extend((!notes.contains(&note)).then_some(note));
+                notes.add(Some(&pragmas.position), note);
             }
             _ => {}
         }
@@ -185,7 +183,7 @@ impl Analysis<'_> {
             ));
         }
         // Calls under a condition are taken to exclude each other.
-        let mut calls: HashMap<_, (u32, _)> = HashMap::new();
+        let mut calls: FxHashMap<_, (u32, _)> = FxHashMap::default();
         for node in self.hardware.scopes[id].nodes.clone().filter(|&node| graph[node].scope == id) {
             if let (Op::Channel { writes, .. }, &[channel, predicate, ..]) = (&graph[node].op, &graph[node].inputs[..])
             {

@@ -1,6 +1,7 @@
 //! Cycles of dependences from one pass of a loop to the next, which set its II.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 use super::build::Hardware;
 use super::dependence::{self, Carried};
@@ -59,7 +60,7 @@ impl<'a> Recurrences<'a> {
         let (graph, nodes) = (&hardware.graph, hardware.scopes[scope].nodes.clone());
         let first = nodes.start;
         let inside = |id: Id| nodes.contains(&id) && graph[id].scope >= scope && schedule.live[id];
-        let shifted: HashSet<Id> =
+        let shifted: FxHashSet<Id> =
             hardware.scopes[scope].carried.iter().filter_map(|(id, _)| graph.next.get(id)).copied().collect();
         let mut edges: Vec<Vec<Edge>> = vec![Vec::new(); nodes.len()];
         for id in nodes.clone().filter(|&id| inside(id)) {
@@ -178,7 +179,7 @@ impl<'a> Recurrences<'a> {
     }
 
     pub fn serial(&self) -> Serial {
-        let mut members: HashMap<usize, Vec<usize>> = HashMap::new();
+        let mut members: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
         for node in (0..self.edges.len()).filter(|&node| !self.edges[node].is_empty()) {
             members.entry(self.components[node]).or_default().push(node);
         }

@@ -1,6 +1,6 @@
 //! Arrays whose indexes are all constant after unrolling, which become registers. Shift registers are among them.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Builder;
 use super::graph::{FALSE, Id, ScopeId};
@@ -17,15 +17,15 @@ pub struct Registers {
     /// For each object that is held in registers, the bytes of one.
     cell_bytes: Vec<Option<u64>>,
     /// Each register's value, and the scope that was open when it got it.
-    values: HashMap<Cell, (Id, ScopeId)>,
+    values: FxHashMap<Cell, (Id, ScopeId)>,
     /// The loop variables that stand for registers, for each open scope.
-    carried: HashMap<ScopeId, Vec<(Cell, Id)>>,
+    carried: FxHashMap<ScopeId, Vec<(Cell, Id)>>,
     /// Objects that turned out to need RAM.
-    pub spilled: HashSet<ObjectId>,
+    pub spilled: FxHashSet<ObjectId>,
 }
 
 impl Registers {
-    pub fn new(source: &Source, in_ram: &HashSet<ObjectId>) -> Self {
+    pub fn new(source: &Source, in_ram: &FxHashSet<ObjectId>) -> Self {
         let cell_bytes = source.objects.iter().enumerate().map(|(id, object)| {
             let unshared = object.space == Space::Private || object.space == Space::Local && source.single_work_item;
             let wants_ram = object.attributes.iter().any(|(name, _)| name != "register");

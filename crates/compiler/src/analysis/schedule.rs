@@ -1,8 +1,7 @@
 //! When each node runs: every operation starts as soon as it can, and loops and barriers run in turn.
 
-use std::collections::{HashMap, HashSet};
-
 use aoclsim_timing::model::{Operation, Operator};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Target;
 use super::build::Hardware;
@@ -19,10 +18,10 @@ const FUSED_LEVEL_TICKS: u32 = 2 * TICKS;
 pub struct Schedule {
     pub latencies: Latencies,
     /// See [`super::dependence::orderings`].
-    pub after: HashMap<Id, Vec<Id>>,
+    pub after: FxHashMap<Id, Vec<Id>>,
     pub live: Vec<bool>,
     /// The objects that the live accesses read.
-    pub read: HashSet<ObjectId>,
+    pub read: FxHashSet<ObjectId>,
     pub delays: Vec<Delay>,
     /// In ticks from the kernel's entry, with each loop run once.
     pub starts: Vec<u64>,
@@ -112,7 +111,7 @@ impl Schedule {
 
         let mut leaves = vec![2u32; graph.nodes.len()];
         // The root of the chain that each node feeds, one link at a time.
-        let mut joins: HashMap<Id, Id> = HashMap::new();
+        let mut joins: FxHashMap<Id, Id> = FxHashMap::default();
         let mut linked = vec![false; graph.nodes.len()];
         for id in live() {
             let own = kind(id);

@@ -1,8 +1,7 @@
 //! A kernel as it was written: its loops with their pragmas, and the objects that it reads and writes.
 
-use std::collections::{HashMap, HashSet};
-
 use aoclsim_aocx::design::Kernel;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Cfg, Dominators, LoopHint, Loops, Module, Opcode, SourcePosition, Type, Value, space};
 
@@ -47,7 +46,7 @@ pub struct SourceLoop {
     pub position: SourcePosition,
     pub hints: Vec<LoopHint>,
     /// Inner loops included.
-    pub written: HashSet<ObjectId>,
+    pub written: FxHashSet<ObjectId>,
 }
 
 impl SourceLoop {
@@ -69,11 +68,11 @@ pub struct Source<'a> {
     pub loops: Vec<SourceLoop>,
     pub instructions: Vec<Vec<Value>>,
     pub objects: Vec<Object>,
-    pub written: HashSet<ObjectId>,
+    pub written: FxHashSet<ObjectId>,
     pub single_work_item: bool,
     /// The instructions of RTL functions' C models, with each function's latency.
-    pub library: HashMap<Value, u32>,
-    targets: HashMap<Value, ObjectId>,
+    pub library: FxHashMap<Value, u32>,
+    targets: FxHashMap<Value, ObjectId>,
 }
 
 impl<'a> Source<'a> {
@@ -86,7 +85,7 @@ impl<'a> Source<'a> {
             let latch = cfg.blocks[found.latches[0]].terminator();
             let inside = || found.blocks.iter().flat_map(|&block| &instructions[block]).find_map(|at| at.position());
             let position = latch.loop_position().or_else(inside).unwrap_or_default();
-            SourceLoop { position, hints: latch.loop_hints(), written: HashSet::new() }
+            SourceLoop { position, hints: latch.loop_hints(), written: FxHashSet::default() }
         });
         let loops = loops.collect();
 
@@ -133,7 +132,7 @@ impl<'a> Source<'a> {
     }
 
     /// Whether an object may be one of the others.
-    pub fn is_among(&self, object: ObjectId, others: &HashSet<ObjectId>) -> bool {
+    pub fn is_among(&self, object: ObjectId, others: &FxHashSet<ObjectId>) -> bool {
         others.iter().any(|&other| self.may_alias(object, other))
     }
 
@@ -225,7 +224,7 @@ fn pointers(instruction: Value) -> Vec<(Value, bool)> {
 
 /// The variable or argument that a pointer comes from. Of several, as with swapped buffers, the first.
 fn trace(pointer: Value) -> Option<Value> {
-    let (mut pending, mut seen) = (vec![pointer], HashSet::new());
+    let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
     while let Some(value) = pending.pop() {
         let base = value.pointer_base();
         match base.opcode() {

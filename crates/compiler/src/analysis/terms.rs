@@ -1,9 +1,8 @@
 //! Copies the nodes that compute addresses and trip counts into the model.
 
-use std::collections::HashMap;
-
 use aoclsim_timing::KernelModel;
 use aoclsim_timing::model::{Operation, Term, TermId};
+use rustc_hash::FxHashMap;
 
 use super::Analysis;
 use super::graph::{Coordinate, Id, Op};
@@ -45,13 +44,13 @@ impl Analysis<'_> {
         };
 
         // An induction's step uses only outer nodes, so it can come first in its loop.
-        let steps: HashMap<Id, _> =
+        let steps: FxHashMap<Id, _> =
             (0..needed.len()).filter(|&id| needed[id]).filter_map(|id| Some((id, graph.step(id)?))).collect();
         let mut order: Vec<(usize, Id, bool)> =
             (0..needed.len()).filter(|&id| needed[id]).map(|id| (graph[id].scope, id, false)).collect();
         order.extend(steps.keys().map(|&id| (graph[id].scope, id, true)));
         order.sort_unstable_by_key(|&(scope, id, is_step)| (scope, !is_step, id));
-        let numbers: HashMap<(Id, bool), TermId> =
+        let numbers: FxHashMap<(Id, bool), TermId> =
             order.iter().zip(0..).map(|(&(_, id, is_step), at)| ((id, is_step), at)).collect();
         let term = |id: Id| numbers[&(id, false)];
         let sum = |(constant, terms): &(i64, Vec<(Id, i64)>)| {

@@ -55,6 +55,22 @@ const SUMS: &str = "
     }";
 
 #[test]
+fn a_loop_with_an_unroll_pragma_is_unrolled_however_long() {
+    let [model] = models(
+        ARRIA_10,
+        "kernel void k(global int *p) {
+            int taps[1 << 20];
+            for (int t = 0; t < *p; t++) {
+                _Pragma(\"unroll\") for (int i = 0; i < (1 << 20) - 1; i++) taps[i] = taps[i + 1];
+                taps[(1 << 20) - 1] = t;
+                p[1] = taps[0];
+            }
+        }",
+    );
+    assert_eq!(model.loops[1].unroll, (1 << 20) - 1);
+}
+
+#[test]
 fn a_float_sum_waits_for_the_adder_unless_a_dsp_block_accumulates_it() {
     let soft = models::<3>(STRATIX_V, SUMS);
     assert_eq!(soft.each_ref().map(iis), [[8], [32], [8]]);

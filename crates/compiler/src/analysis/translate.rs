@@ -14,8 +14,11 @@ const MAX_TRACE_DEPTH: u32 = 32;
 
 impl Builder<'_> {
     pub fn value(&mut self, value: Value) -> Id {
-        self.trace(value, MAX_TRACE_DEPTH);
-        self.visible(self.values[&value])
+        let id = self.values.get(&value).copied().unwrap_or_else(|| {
+            self.trace(value, MAX_TRACE_DEPTH);
+            self.values[&value]
+        });
+        self.visible(id)
     }
 
     fn trace(&mut self, value: Value, depth: u32) {
@@ -122,7 +125,9 @@ impl Builder<'_> {
                 return self.graph.select(condition, then, otherwise);
             }
             LLVMGetElementPtr => {
-                let (constant, indexes) = self.source.module.address_terms(at);
+                let module = self.source.module;
+                let (constant, indexes) =
+                    self.address_terms.entry(at).or_insert_with(|| module.address_terms(at)).clone();
                 let mut parts = vec![(self.operand(at, 0), 1)];
                 parts.extend(indexes.into_iter().map(|(index, scale)| (self.value(index), scale)));
                 return self.graph.sum(constant, &parts);
@@ -136,12 +141,15 @@ impl Builder<'_> {
         };
         let (lanes, bits) = (lanes(at.ty()), at.ty().scalar().bits());
         let [left, right] = [0, 1].map(|index| self.operand(at, index));
-        let parts = (0..lanes).map(|lane| {
+        let mut part = |lane| {
             let [left, right] = [left, right].map(|whole| self.graph.part(whole, lane, lanes));
             let right = if opcode == LLVMSub { self.graph.sum(0, &[(right, -1)]) } else { right };
             self.graph.binary(operator, bits, left, right)
-        });
-        let parts = parts.collect();
+        };
+        if lanes == 1 {
+            return part(0);
+        }
+        let parts = (0..lanes).map(part).collect();
         self.graph.pack(parts)
     }
 

@@ -1,11 +1,11 @@
 //! Which loops the vendor's compiler would unroll.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Builder;
 use super::graph::Id;
 use super::source::{Source, SourceLoop};
-use crate::ir::{Opcode, Value};
+use crate::ir::{Counter, Opcode, Value};
 
 /// A loop of constant trip count is unrolled unasked if it then has at most this many instructions. This is the
 /// threshold of LLVM's own unroller, and it fits the designs measured on the DE5-Net.
@@ -59,17 +59,17 @@ pub fn decide(source: &SourceLoop, estimate: Estimate) -> Unrolling {
 
 /// For each loop of the source.
 pub fn estimates(source: &Source) -> Vec<Estimate> {
-    let mut scratch = Builder::new(source, &[], &HashSet::new());
+    let mut scratch = Builder::new(source, &[], &FxHashSet::default());
     // Inner loops first, so that they do not see an outer loop's counter at one of its values.
     let trips = (0..source.loops.len()).rev().map(|index| Estimate { trips: scratch.constant_trips(index), size: 0 });
     let mut estimates: Vec<Estimate> = trips.collect();
     estimates.reverse();
 
     // The compiler has hoisted what does not vary, and dropped repeated accesses, before it measures a loop.
-    let mut homes: HashMap<Value, Option<usize>> = HashMap::new();
+    let mut homes: FxHashMap<Value, Option<usize>> = FxHashMap::default();
     for (block, instructions) in source.instructions.iter().enumerate() {
         let around: Vec<usize> = source.nest.around(block).collect();
-        let mut accessed = HashSet::new();
+        let mut accessed = FxHashSet::default();
         for &instruction in instructions {
             let innermost = |operands: &[Value]| operands.iter().filter_map(|operand| *homes.get(operand)?).max();
             let home = match instruction.address() {
@@ -162,6 +162,7 @@ impl Builder<'_> {
         let (firsts, nexts) = (incoming(preheader)?, incoming(latch)?);
         let limit = requested(&source.loops[index]).unwrap_or(0).clamp(MAX_TRIPS, MAX_UNROLLED_TRIPS);
         for trips in 0..=limit {
+            self.tests_left = self.tests_left.checked_sub(1)?;
             let values: Vec<Id> =
                 (if trips == 0 { &firsts } else { &nexts }).iter().map(|&at| self.value(at)).collect();
             self.values.extend(phis.iter().copied().zip(values));
@@ -171,13 +172,14 @@ impl Builder<'_> {
                 return Some(trips + u64::from(tester == latch));
             }
         }
-        None
+        // The shift register of a three-dimensional stencil can be longer still.
+        Counter::find(&source.cfg, found).filter(|_| requested(&source.loops[index]) == Some(u64::MAX))?.trips()
     }
 
     /// The header's phis that a condition needs, and the instructions from them to it and to their next values.
     fn exit_test(&self, index: usize, condition: Value, latch: usize) -> Option<(Vec<Value>, Vec<Value>)> {
         let (source, found) = (self.source, &self.source.nest.all[index]);
-        let (mut needed, mut pending) = (HashSet::new(), vec![condition]);
+        let (mut needed, mut pending) = (FxHashSet::default(), vec![condition]);
         while let Some(value) = pending.pop() {
             let Some(block) = value.is_instruction().then(|| source.cfg.index(value.block())).flatten() else {
                 continue;

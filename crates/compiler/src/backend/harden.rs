@@ -22,8 +22,9 @@ pub fn run(module: &Module, function: Value, sites: &Sites) {
                 instruction.erase();
             }
             Some(Opcode::LLVMCall) if is_needless(instruction) => instruction.erase(),
-            // Kernels often read memory through a pointer of another type.
-            _ => instruction.set_metadata("tbaa", None),
+            // Kernels often read memory through a pointer of another type. The scopes come from the `restrict` of a
+            // kernel that another calls, and would hold neither across its barriers nor from one call to the next.
+            _ => ["tbaa", "alias.scope", "noalias"].into_iter().for_each(|kind| instruction.set_metadata(kind, None)),
         }
     }
     forget_alignment(function);

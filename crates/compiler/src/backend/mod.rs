@@ -5,7 +5,6 @@
 //! [`group`] writes the loops that run a group's warps in turn. None of this changes a result or a count.
 
 mod aliasing;
-mod counter;
 mod frame;
 mod group;
 mod harden;
@@ -39,31 +38,33 @@ use sites::Sites;
 /// The CPU to generate code for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
-    pub cpu: String,
+    cpu: String,
     /// In LLVM's form: `+avx2,-avx512f`.
-    pub features: String,
+    features: String,
+    /// The 32-bit lanes of a vector register, if the CPU has the masked loads and gathers that warps need.
+    lanes: Option<u32>,
 }
 
 impl Target {
     pub fn host() -> Target {
-        Target { cpu: Machine::host_cpu(), features: Machine::host_features() }
+        Target::new(Machine::host_cpu(), Machine::host_features())
     }
 
     /// Any x86-64 CPU.
     pub fn baseline() -> Target {
-        Target { cpu: "x86-64".to_owned(), features: String::new() }
+        Target::new("x86-64".to_owned(), String::new())
     }
 
-    /// The 32-bit lanes of a vector register, if the CPU has the masked loads and gathers that warps need.
-    fn lanes(&self) -> Option<u32> {
-        let has = |feature| self.features.split(',').any(|present| present == feature);
-        has("+avx2").then(|| if has("+avx512bw") { 16 } else { 8 })
+    fn new(cpu: String, features: String) -> Target {
+        let has = |feature| features.split(',').any(|present| present == feature);
+        let lanes = has("+avx2").then(|| if has("+avx512bw") { 16 } else { 8 });
+        Target { cpu, features, lanes }
     }
 
     fn machine(&self) -> Result<Machine, String> {
         // LLVM's tuning for AMD shuns gathers, but under a mask the alternative is a branch for each lane.
-        let tuning = if self.lanes().is_some() { ",+fast-gather" } else { "" };
-        Machine::new(&self.cpu, &format!("{}{tuning}", self.features), true)
+        let tuning = if self.lanes.is_some() { ",+fast-gather" } else { "" };
+        Machine::new(&self.cpu, &format!("{}{tuning}", self.features))
     }
 }
 
@@ -75,10 +76,12 @@ pub struct Native {
     pub footprints: Vec<Footprint>,
 }
 
-/// Puts private arrays in registers where unrolling allows, and turns short branches into selects.
-const SIMPLIFY: &str = "function(simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,\
-    loop(loop-rotate,indvars,loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
-    adce,loop-simplify)";
+/// Unrolls loops, after which private arrays may fit in registers.
+const UNROLL: &str =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,indvars,loop-unroll-full))";
+
+/// Turns short branches into selects.
+const SIMPLIFY: &str = "function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-simplify)";
 
 /// The form that the divergence analysis expects.
 const CANONICALISE: &str = "function(scalarizer,instsimplify,adce,lower-switch,mergereturn,loop-simplify,lcssa)";
@@ -94,7 +97,7 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     let mut kernels = Vec::new();
     for kernel in &design.kernels {
         let function = function_of(&kernel.name)?;
-        let may_vectorise = target.lanes().is_some() && spmd::is_candidate(&module, function, kernel);
+        let may_vectorise = target.lanes.is_some() && spmd::is_candidate(&module, function, kernel);
         kernels.push((kernel, function, LocalLayout::new(&module, function), may_vectorise));
     }
 
@@ -107,7 +110,11 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
         shifts::run(&module, function);
         unroll::choose(function);
     }
-    module.run_passes_for(SIMPLIFY, &machine)?;
+    module.run_passes_for("function(simplifycfg)", &machine)?;
+    for passes in [UNROLL, SIMPLIFY] {
+        crate::undefined::promote_variables(&module)?;
+        module.run_passes_for(passes, &machine)?;
+    }
 
     // Debug information belongs to one function at a time: it is kept aside for the entry point.
     let mut copies = Vec::new();
@@ -125,7 +132,7 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     let mut variants = Vec::new();
     for (&(kernel, function, ..), &(_, copy)) in kernels.iter().zip(&copies) {
         function.remove_attribute("optnone");
-        variants.push(spmd::variants(&module, function, copy.zip(target.lanes()), kernel));
+        variants.push(spmd::variants(&module, function, copy.zip(target.lanes), kernel));
     }
     module.run_passes_for(TIDY, &machine)?;
     verify(&module, "vectorised")?;
@@ -150,7 +157,7 @@ pub fn emit(module: Module, design: &Design, target: &Target) -> Result<Native, 
     verify(&module, "lowered")?;
 
     module.run_passes_for("default<O2>", &machine)?;
-    if target.lanes() == Some(8) {
+    if target.lanes == Some(8) {
         for (group, variants) in groups.iter().zip(&variants) {
             if variants[0].lanes > 1 {
                 masks::widen(group.function);

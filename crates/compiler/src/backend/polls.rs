@@ -1,9 +1,8 @@
 //! Lets the device stop a kernel that never ends, without slowing the loops that plainly do end.
 
-use super::counter::Counter;
 use super::markers::POLL;
 use super::sites::Sites;
-use crate::ir::{Builder, Cfg, IntPredicate, Loop, LoopHint, Loops, Opcode, Type, Value, llvm};
+use crate::ir::{Builder, Cfg, Counter, IntPredicate, Loop, LoopHint, Loops, Opcode, Type, Value, llvm};
 
 /// What one iteration counts for when it holds inner loops, which may be long and never poll themselves.
 const OUTER_ITERATION: i64 = 64;

@@ -1,8 +1,7 @@
 //! Decides which loops to unroll for the CPU. The source's pragmas are for the FPGA, where a body may be copied
 //! thousands of times; here that would only cost compile time and instruction cache.
 
-use super::counter::Counter;
-use crate::ir::{Cfg, Loop, LoopHint, Loops, Value};
+use crate::ir::{Cfg, Counter, LoopHint, Loops, Value};
 
 /// The most instructions that a loop with an unroll pragma may grow to.
 const LOOP_BUDGET: u64 = 4000;
@@ -25,7 +24,8 @@ pub fn choose(function: Value) {
         let asked = branches.iter().flat_map(|branch| branch.loop_hints()).any(|hint| {
             matches!(hint.name.as_str(), "llvm.loop.unroll.enable" | "llvm.loop.unroll.full" | "llvm.loop.unroll.count")
         });
-        let unrolled = constant_trips(&cfg, current).map(|trips| trips.saturating_mul(sizes[id]));
+        let unrolled =
+            Counter::find(&cfg, current).and_then(|counter| Some(counter.trips()?.saturating_mul(sizes[id])));
         let unrolled = unrolled.filter(|&size| asked && size <= LOOP_BUDGET.min(sizes[id] + left));
         left -= unrolled.map_or(0, |size| size.saturating_sub(sizes[id]));
         let hints = unrolled.map(|_| LoopHint::new("llvm.loop.unroll.full", &[]));
@@ -34,9 +34,4 @@ pub fn choose(function: Value) {
             sizes[parent] += unrolled.unwrap_or(sizes[id]);
         }
     }
-}
-
-fn constant_trips(cfg: &Cfg, current: &Loop) -> Option<u64> {
-    let counter = Counter::find(cfg, current)?;
-    Some(counter.passes()? + u64::from(counter.tests_next))
 }

@@ -8,6 +8,7 @@ use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
 use super::{ADDRESS_SPACE_CASTS, calls_of, constant_text, generic};
 use crate::ir::{Builder, Module, Opcode, Type, Value, attribute_kind, c_string, llvm, space};
 use crate::log::{Error, Result};
+use crate::undefined;
 
 /// Gives storage to the `__local` variables that the rewriter took out of helper functions and inner blocks.
 pub fn define_local_variables(module: &Module) {
@@ -99,24 +100,13 @@ pub fn make_plain(function: Value) {
 /// Puts variables into registers and tidies the control flow, leaving every loop as it was written.
 pub fn simplify(module: &Module, kernels: &[Value]) -> Result<()> {
     // With no phis yet, `loop-simplify` cannot mistake the branch of a `continue` for a loop of its own.
-    run(module, "function(loop-simplify,sroa)")?;
-    for instruction in kernels.iter().flat_map(|kernel| kernel.instructions()) {
-        define_operands(instruction);
-    }
+    run(module, "function(loop-simplify)")?;
+    undefined::promote_variables(module).map_err(Error::internal)?;
+    kernels.iter().copied().for_each(undefined::freeze_results);
     run(module, "function(early-cse)")?;
     resolve_address_space_casts(module)?;
     kernels.iter().copied().for_each(generic::resolve);
     run(module, "function(simplifycfg,early-cse,dce,loop-simplify)")
-}
-
-/// A variable that is read before it is written holds some value in hardware. LLVM would delete the code around it.
-fn define_operands(instruction: Value) {
-    for (index, operand) in instruction.operands().into_iter().enumerate() {
-        let is_number = operand.ty().scalar().is_int() || operand.ty().scalar().is_float();
-        if is_number && operand.is_undefined() && llvm!(core::LLVMIsPoison(operand.0)) == 0 {
-            instruction.set_operand(index as u32, operand.ty().zero());
-        }
-    }
 }
 
 /// `to_global` and its kin. A generic pointer carries no tag, so the answer must follow from the code.

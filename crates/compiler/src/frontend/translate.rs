@@ -116,7 +116,13 @@ fn compiler(clang: &Clang, input: &Input) -> Command {
     // Hardware wraps on overflow, loops for ever if told to, and cares nothing for the types behind pointers.
     command.args(["-fwrapv", "-fno-finite-loops", "-relaxed-aliasing", "-no-enable-noundef-analysis"]);
     command.arg("-fexperimental-max-bitint-width=2048");
-    command.args(user_arguments(input).filter(|word| !["-D", "-U", "-I"].iter().any(|flag| word.starts_with(flag))));
+    let flags = user_arguments(input).filter(|word| !["-D", "-U", "-I"].iter().any(|flag| word.starts_with(flag)));
+    // Told that every number is finite, LLVM would delete the code around a maximum that starts at -INFINITY.
+    command.args(flags.filter_map(|flag| match flag.as_str() {
+        "-cl-finite-math-only" => None,
+        "-cl-fast-relaxed-math" => Some("-cl-unsafe-math-optimizations"),
+        flag => Some(flag),
+    }));
     command.args(SILENCED_WARNINGS.iter().map(|warning| format!("-Wno-{warning}")));
     if !is_strict(input) {
         command.args(FORMER_WARNINGS.iter().map(|warning| format!("-Wno-error={warning}")));

@@ -9,6 +9,7 @@
 mod block;
 mod builder;
 mod cfg;
+mod counter;
 mod loops;
 mod metadata;
 mod module;
@@ -21,6 +22,7 @@ use std::ffi::{CStr, CString, c_char};
 pub use block::Block;
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use counter::Counter;
 pub use llvm_sys::{LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use loops::{Loop, Loops};
 pub use metadata::{LoopHint, SourcePosition};

@@ -16,8 +16,8 @@ const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 pub struct Machine(pub LLVMTargetMachineRef);
 
 impl Machine {
-    /// `features` is a list such as `+avx2,+fma`. Without `optimise`, code is generated quickly rather than well.
-    pub fn new(cpu: &str, features: &str, optimise: bool) -> Result<Machine, String> {
+    /// `features` is a list such as `+avx2,+fma`.
+    pub fn new(cpu: &str, features: &str) -> Result<Machine, String> {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| {
             llvm!(target::LLVMInitializeX86TargetInfo());
@@ -35,11 +35,7 @@ impl Machine {
             triple.as_ptr(),
             cpu.as_ptr(),
             features.as_ptr(),
-            if optimise {
-                LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault
-            } else {
-                LLVMCodeGenOptLevel::LLVMCodeGenLevelNone
-            },
+            LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault,
             LLVMRelocMode::LLVMRelocPIC,
             // With the small model, LLVM 19 turns tables of pointers into offsets, and forgets their address space.
             LLVMCodeModel::LLVMCodeModelMedium,
@@ -48,7 +44,7 @@ impl Machine {
 
     /// Any x86-64 CPU.
     pub fn baseline() -> Result<Machine, String> {
-        Machine::new("x86-64", "", true)
+        Machine::new("x86-64", "")
     }
 
     /// LLVM's name for this computer's CPU.

@@ -56,6 +56,10 @@ impl Value {
         llvm!(core::LLVMIsUndef(self.0)) != 0
     }
 
+    pub fn is_poison(self) -> bool {
+        llvm!(core::LLVMIsPoison(self.0)) != 0
+    }
+
     pub fn is_argument(self) -> bool {
         !llvm!(core::LLVMIsAArgument(self.0)).is_null()
     }
@@ -146,6 +150,10 @@ impl Value {
 
     pub fn next(self) -> Option<Value> {
         Value::from_nullable(llvm!(core::LLVMGetNextInstruction(self.0)))
+    }
+
+    pub fn previous(self) -> Option<Value> {
+        Value::from_nullable(llvm!(core::LLVMGetPreviousInstruction(self.0)))
     }
 
     pub fn erase(self) {

@@ -1,6 +1,6 @@
 //! Works out what a loop nest does that only moves elements about within private arrays, by running it.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use crate::ir::{Block, Cfg, IntPredicate, Loop, Module, Opcode, Value};
 
@@ -25,14 +25,17 @@ pub struct Moves {
 
 /// The edge by which the nest is left, and the arrays it changes. `None` if it does anything else.
 pub fn trace(module: &Module, cfg: &Cfg, nest: &Loop) -> Option<((Block, Block), Vec<Moves>)> {
-    let code: HashMap<usize, Vec<Value>> = nest.blocks.iter().map(|&at| (at, cfg.blocks[at].instructions())).collect();
+    let code: FxHashMap<usize, Vec<Value>> =
+        nest.blocks.iter().map(|&at| (at, cfg.blocks[at].instructions())).collect();
     let inside = |user: Value| cfg.index(user.block()).is_some_and(|block| nest.contains(block));
     let is_private = |instruction: &Value| instruction.users().into_iter().all(inside);
     if !code.values().flatten().all(|instruction| is_understood(*instruction) && is_private(instruction)) {
         return None;
     }
+    // Running a nest that only fills an array would be a waste of time.
+    code.values().flatten().find(|reader| reader.is(Opcode::LLVMLoad) || reader.is(Opcode::LLVMCall))?;
 
-    let mut machine = Machine { module, values: HashMap::new(), arrays: Vec::new() };
+    let mut machine = Machine { module, values: FxHashMap::default(), arrays: Vec::new() };
     let (mut from, mut block, mut steps) = (nest.preheader(cfg)?, nest.header, 0);
     while let Some(instructions) = code.get(&block) {
         steps += instructions.len();
@@ -89,7 +92,7 @@ enum Known {
 
 struct Machine<'a> {
     module: &'a Module,
-    values: HashMap<Value, Known>,
+    values: FxHashMap<Value, Known>,
     arrays: Vec<Moves>,
 }
 

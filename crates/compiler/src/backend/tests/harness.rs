@@ -50,6 +50,10 @@ impl Program {
     /// Builds for this CPU and for the baseline, which has no warps. In a source that says `// counted`, every
     /// other block gets a counter.
     pub fn both(source: &str) -> [Program; 2] {
+        Program::each(source, [Target::host(), Target::baseline()])
+    }
+
+    pub fn each<const N: usize>(source: &str, targets: [Target; N]) -> [Program; N] {
         let (module, mut design) = crate::frontend::for_test(source);
         for kernel in design.kernels.iter_mut().filter(|_| source.contains("// counted")) {
             for block in module.function(&kernel.name).unwrap().blocks().into_iter().step_by(2) {
@@ -58,7 +62,7 @@ impl Program {
             }
         }
         register_sites(&module, &mut design);
-        [Target::host(), Target::baseline()].map(|target| {
+        targets.map(|target| {
             let native = emit(module.clone(), &design, &target).unwrap_or_else(|error| panic!("{error}\n{source}"));
             let file = NamedTempFile::new_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
             std::fs::write(&file, native.object).unwrap();

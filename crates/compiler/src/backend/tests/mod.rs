@@ -3,6 +3,7 @@
 mod harness;
 mod random;
 
+use super::Target;
 use harness::{Program, noise};
 
 /// Runs `k(global uint *out, global const uint *in, uint n)` on both targets, and checks `out` against `expected`.
@@ -213,6 +214,49 @@ fn shift_registers_keep_their_meaning_as_windows() {
 }
 
 #[test]
+fn what_has_some_value_in_hardware_takes_no_code_with_it() {
+    let filling = |test: &str| {
+        format!(
+            "uint taps[4];
+            _Pragma(\"unroll\") for (int i = 0; i < 8; i++) {{
+                for (int j = 0; j < 3; j++) taps[j] = taps[j + 1];
+                taps[3] = in[id + i];
+                {test}
+            }}"
+        )
+    };
+    let bodies = [
+        filling("if (taps[0] == n) out[100 + id] = in[i];"),
+        filling("switch (taps[0]) { case 1: out[100] = 1; break; case 2: out[200] = in[3]; }"),
+        "int zero = 0; if (in[id] / zero) out[100 + id] = in[2];".to_owned(),
+        "if (1 % (n - n)) out[100 + id] = in[2];".to_owned(),
+        "float large = 3e10f; if ((int)large > 0) out[100] = in[1]; if ((uint)-1.5f) out[200] = in[2];".to_owned(),
+    ];
+    for body in bodies {
+        check(&format!("{HEAD} {{ uint id = get_global_id(0); {body} out[id] = id + 1; }}"), 1, [9, 1], 0, |_, id| {
+            id as u32 + 1
+        });
+    }
+}
+
+#[test]
+fn a_kernel_s_restrict_holds_for_one_call_of_it() {
+    let source = format!(
+        "kernel void advance(global uint *restrict to, global const uint *restrict from) {{
+            uint me = get_local_id(0);
+            to[me] = from[me] + 1;
+        }}
+        {HEAD} {{
+            uint me = get_local_id(0);
+            global uint *a = out, *b = out + 64;
+            a[me] = in[me];
+            _Pragma(\"unroll\") for (int i = 0; i < 4; i++) {{ advance(b, a); global uint *c = a; a = b; b = c; }}
+        }}"
+    );
+    check(&source, 1, [9, 1], 0, |input, me| input[me].wrapping_add(4));
+}
+
+#[test]
 fn a_large_private_array_is_not_copied_for_every_lane() {
     let body = "uint id = get_global_id(0), table[100000]; table[in[id] % 100000] = id; out[id] = table[n];";
     let [program, _] = Program::both(&format!("{HEAD} {{ {body} }}"));
@@ -229,7 +273,7 @@ fn only_loops_that_may_never_end_poll() {
 
 #[test]
 fn random_kernels_compile_for_avx512() {
-    let target = super::Target { cpu: "skylake-avx512".to_owned(), features: "+avx2,+avx512bw".to_owned() };
+    let target = Target::new("skylake-avx512".to_owned(), "+avx2,+avx512bw".to_owned());
     for (source, _) in (0..4).map(random::kernel) {
         let (module, design) = crate::frontend::for_test(&source);
         assert_eq!(super::emit(module, &design, &target).err(), None, "{source}");
@@ -242,7 +286,11 @@ fn random_kernels_give_the_same_results_and_counts_in_vectors() {
     let first = number("RANDOM_KERNELS_FROM", 0);
     for seed in first..first + number("RANDOM_KERNELS", 24) {
         let (source, local) = random::kernel(seed);
-        let [vector, scalar] = Program::both(&source).map(|program| program.run("k", 2, local, 3 + seed as u32 % 5));
+        // LLVM splits vectors that are too wide, so any CPU with warps can try those of AVX-512.
+        let host = Target::host();
+        let lanes = host.lanes.map(|_| if seed % 3 == 0 { 16 } else { 8 });
+        let programs = Program::each(&source, [Target { lanes, ..host }, Target::baseline()]);
+        let [vector, scalar] = programs.map(|program| program.run("k", 2, local, 3 + seed as u32 % 5));
         assert!(vector.output == scalar.output && vector.counts == scalar.counts, "seed {seed}, {local:?}:\n{source}");
     }
 }

@@ -27,7 +27,7 @@ impl Dice {
 /// A kernel `k` for two groups of the size that comes with it.
 pub fn kernel(seed: u64) -> (String, [u32; 2]) {
     let mut dice = Dice::new(seed);
-    let local = dice.pick(&[[8, 2], [16, 1], [19, 2], [32, 2], [4, 4], [37, 1]]);
+    let local = dice.pick(&[[8, 2], [16, 1], [19, 2], [32, 2], [4, 4], [37, 1], [64, 1]]);
     let fixed = format!("__attribute__((reqd_work_group_size({}, {}, 1)))", local[0], local[1]);
     let attribute = dice.pick(&["", &fixed]).to_owned();
     let counted = dice.pick(&["", "// counted"]);

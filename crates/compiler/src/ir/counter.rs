@@ -1,6 +1,6 @@
 //! Recognises counted loops.
 
-use crate::ir::{Cfg, IntPredicate, Loop, Opcode, Value};
+use super::{Cfg, IntPredicate, Loop, Opcode, Value};
 
 /// A loop's variable that changes by a constant, and the test of it that keeps the loop going.
 pub struct Counter {
@@ -46,6 +46,11 @@ impl Counter {
             };
             (step != 0).then_some(Counter { phi, start, step, predicate, bound, tests_next: tested == next })
         })
+    }
+
+    /// How often the body runs unless a `break` ends it, if that is a constant.
+    pub fn trips(&self) -> Option<u64> {
+        Some(self.passes()? + u64::from(self.tests_next))
     }
 
     /// How often the test passes, if both ends are constants and the variable moves towards its bound.
