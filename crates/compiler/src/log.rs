@@ -72,6 +72,16 @@ impl From<&Site> for SourcePosition {
     }
 }
 
+impl From<SourcePosition> for Site {
+    fn from(position: SourcePosition) -> Site {
+        Site { file: position.file, line: position.line }
+    }
+}
+
+pub fn site_of(value: Value) -> Site {
+    position_of(value).into()
+}
+
 /// The position of an instruction or a function, or line 0 of no file.
 pub fn position_of(value: Value) -> SourcePosition {
     let of_function = || value.is_instruction().then(|| value.block().function().position())?;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use aoclsim_aocx::design::Design;
 
-use crate::check::{Access, UNCHECKED, accesses, calls, entered, has_barrier, loop_site};
+use crate::check::{Access, UNCHECKED, accesses, entered, has_barrier, loop_site};
 use crate::ir::{Block, Builder, Cfg, IntPredicate, Loop, Loops, Module, Opcode, Type, Value, space};
 use crate::waits;
 
@@ -60,7 +60,7 @@ fn instrument_kernel(module: &Module, function: Value, index: usize, design: &mu
     }
     let moves_item = |call: Value| call.callee_name().is_some_and(|name| name.starts_with("aocl.rt.channel_"));
     effects.retain(|access| (access.writes() || access.instruction.is_volatile()) && !moves_item(access.instruction));
-    let prints = function.instructions().into_iter().filter(|&call| calls(call, "aocl.rt.printf_reserve"));
+    let prints = function.instructions().into_iter().filter(|&call| call.calls("aocl.rt.printf_reserve"));
     let mut changing: Vec<Block> = prints.map(Value::block).collect();
     for access in effects.iter().filter(|access| may_spin(access.instruction.block())) {
         let (builder, block) = (Builder::before(access.instruction), access.instruction.block());

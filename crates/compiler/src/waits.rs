@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use aoclsim_aocx::design::Kernel;
 use llvm_sys::LLVMAtomicRMWBinOp as AtomicOp;
 
-use crate::check::{calls, has_barrier};
+use crate::check::has_barrier;
 use crate::ir::{Cfg, Dominators, Loop, Loops, Opcode, Value, llvm, space};
 
 /// Whether a kernel in normal form has such a loop.
@@ -55,16 +55,14 @@ pub fn is_shared_access(instruction: Value) -> bool {
     let is_global = |address: Value| matches!(address.ty().space(), Some(space::GLOBAL | space::GENERIC));
     instruction.address().is_some_and(is_global)
         && match instruction.opcode() {
-            Some(Opcode::LLVMLoad | Opcode::LLVMStore) => {
-                let ordering = llvm!(core::LLVMGetOrdering(instruction.0));
-                instruction.is_volatile() || ordering != llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
-            }
+            Some(Opcode::LLVMLoad | Opcode::LLVMStore) => instruction.is_volatile() || instruction.is_atomic(),
             _ => true,
         }
 }
 
 fn is_one_work_item(function: Value, kernel: &Kernel) -> bool {
-    let asks_id = |call| ["aocl.global_id", "aocl.local_id", "aocl.group_id"].iter().any(|name| calls(call, name));
+    let asks_id =
+        |call: Value| ["aocl.global_id", "aocl.local_id", "aocl.group_id"].iter().any(|name| call.calls(name));
     kernel.max_global_work_dim == 0 || !function.instructions().into_iter().any(asks_id)
 }
 

@@ -26,6 +26,11 @@ fn the_fpga_dialect() {
 }
 
 #[test]
+fn overloads_of_built_in_functions() {
+    checks("overloads", "-Werror", 1);
+}
+
+#[test]
 fn opencl_c_2() {
     checks("opencl2", "-cl-std=CL2.0", 2);
 }

@@ -27,7 +27,7 @@ pub struct Frame {
 impl Frame {
     pub fn build(module: &Module, function: Value) -> Frame {
         let code: Vec<Value> = Cfg::new(function).blocks.iter().flat_map(|block| block.instructions()).collect();
-        let barriers: Vec<Value> = code.iter().copied().filter(|&call| markers::calls(call, BARRIER)).collect();
+        let barriers: Vec<Value> = code.iter().copied().filter(|&call| call.calls(BARRIER)).collect();
         let mut frame = Frame { bytes: 0, alignment: 1, has_barriers: !barriers.is_empty() };
 
         for variable in code.into_iter().filter(|instruction| instruction.is(Opcode::LLVMAlloca)) {

@@ -33,7 +33,7 @@ pub fn run(module: &Module, function: Value, sites: &Sites) {
 /// A kernel may cast a `float *` to a `float4 *` anywhere, which an aligned move would not survive.
 pub fn forget_alignment(function: Value) {
     for access in function.instructions() {
-        if (access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) && !is_atomic(access) {
+        if (access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) && !access.is_atomic() {
             access.set_alignment(1);
         }
         let is_block_move = access.callee_name().is_some_and(|name| name.starts_with("llvm.mem"));
@@ -41,11 +41,6 @@ pub fn forget_alignment(function: Value) {
             llvm!(core::LLVMRemoveCallSiteEnumAttribute(access.0, param, attribute_kind("align")));
         }
     }
-}
-
-/// Whether a load or store is atomic.
-pub fn is_atomic(access: Value) -> bool {
-    llvm!(core::LLVMGetOrdering(access.0)) != llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
 }
 
 /// Fences order nothing within the one thread that runs a group. Lifetimes and scopes would be wrong once several
@@ -57,10 +52,8 @@ fn is_needless(call: Value) -> bool {
 
 fn relax_params(module: &Module, function: Value) {
     // At a barrier or a channel, others write to the memory that `restrict` claims for this work-item alone.
-    let shares_memory = function
-        .instructions()
-        .into_iter()
-        .any(|call| markers::calls(call, BARRIER) || markers::service(call).is_some());
+    let shares_memory =
+        function.instructions().into_iter().any(|call| call.calls(BARRIER) || markers::service(call).is_some());
     for (index, param) in function.params().into_iter().enumerate() {
         let index = index as u32;
         if let Some(ty) = function.byval_type(index).filter(|_| !is_only_read(param)) {

@@ -26,7 +26,7 @@ pub fn run(group: &Group, kernel: &Kernel, locals: &LocalLayout) -> Result<(), S
         matches!(instruction.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMAtomicRMW | Opcode::LLVMRet))
     };
     let code: Vec<Value> = code.into_iter().filter(wanted).collect();
-    let fields = code.iter().copied().filter(|&call| markers::calls(call, FIELD_32) || markers::calls(call, FIELD_64));
+    let fields = code.iter().copied().filter(|&call| call.calls(FIELD_32) || call.calls(FIELD_64));
     let values: Vec<(Value, Value)> = fields
         .map(|call| (call, field(&start, lowering.context, call.operand(0).as_int().unwrap_or(0) as usize, call.ty())))
         .collect();

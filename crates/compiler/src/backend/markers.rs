@@ -49,11 +49,6 @@ pub fn declare(module: &Module) {
     module.declare(BARRIER, Type::function(void, &[])).add_attribute("convergent");
 }
 
-/// Whether an instruction calls the function of this name.
-pub fn calls(instruction: Value, name: &str) -> bool {
-    instruction.callee_name().is_some_and(|callee| callee == name)
-}
-
 /// Whether an instruction is a marker whose value is fixed for as long as a warp runs.
 pub fn is_pure(instruction: Value) -> bool {
     instruction.callee_name().is_some_and(|name| [ITEM, FIELD_32, FIELD_64, FRAME].contains(&name.as_str()))

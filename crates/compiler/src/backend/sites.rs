@@ -10,7 +10,7 @@ pub fn register_sites(module: &Module, design: &mut Design) {
     for function in design.kernels.iter().filter_map(|kernel| module.function(&kernel.name)) {
         for terminator in function.blocks().into_iter().map(|block| block.terminator()) {
             let fault = terminator.is(Opcode::LLVMUnreachable).then(|| terminator.position()).flatten();
-            wanted.extend(terminator.loop_position().or(fault).map(site_at));
+            wanted.extend(terminator.loop_position().or(fault).map(Site::from));
         }
     }
     for site in wanted {
@@ -18,10 +18,6 @@ pub fn register_sites(module: &Module, design: &mut Design) {
             design.add_site(site);
         }
     }
-}
-
-fn site_at(position: SourcePosition) -> Site {
-    Site { file: position.file, line: position.line }
 }
 
 /// Finds one kernel's sites.
@@ -38,7 +34,7 @@ impl<'a> Sites<'a> {
     /// The site's index as a constant. Code without a position of its own takes the kernel's.
     pub fn index(&self, position: Option<SourcePosition>) -> Value {
         let find = |wanted: &Site| self.design.sites.iter().position(|site| site == wanted);
-        let index = position.map(site_at).and_then(|site| find(&site)).or_else(|| find(&self.kernel.site));
+        let index = position.map(Site::from).and_then(|site| find(&site)).or_else(|| find(&self.kernel.site));
         Value::i32(index.unwrap_or_default() as i64)
     }
 }

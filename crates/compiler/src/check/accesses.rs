@@ -26,7 +26,7 @@ impl Access {
     /// Whether it is at a fixed place within a private variable, or in a `printf` record.
     pub fn is_plainly_safe(&self, module: &Module) -> bool {
         let base = self.address().pointer_base();
-        if super::calls(base, "aocl.rt.printf_reserve") {
+        if base.calls("aocl.rt.printf_reserve") {
             return true;
         }
         let end = fixed_offset(module, self.address())

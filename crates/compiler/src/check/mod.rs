@@ -11,7 +11,7 @@ mod shortcuts;
 
 use std::collections::{HashMap, HashSet};
 
-use aoclsim_aocx::design::{Design, Site};
+use aoclsim_aocx::design::Design;
 use aoclsim_protocol::check::{AccessFlags, RETURN_SITE};
 
 pub use self::accesses::{Access, accesses};
@@ -20,7 +20,7 @@ use self::origins::{Origins, roots};
 use self::phases::Phases;
 use self::shortcuts::Shortcut;
 use crate::ir::{Builder, Cfg, Loop, Module, Opcode, Type, Value, space};
-use crate::log::position_of;
+use crate::log::{position_of, site_of};
 
 /// Metadata on an access that the compiler added, and the user's source does not make.
 pub const UNCHECKED: &str = "aocl.unchecked";
@@ -58,25 +58,16 @@ pub fn entered(cfg: &Cfg, current: &Loop) -> Value {
     phi
 }
 
-pub fn calls(instruction: Value, name: &str) -> bool {
-    instruction.callee_name().is_some_and(|callee| callee == name)
-}
-
 /// Whether a loop holds a barrier, so that its work-items take turns in it.
 pub fn has_barrier(cfg: &Cfg, current: &Loop) -> bool {
-    current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).any(|call| calls(call, "aocl.barrier"))
+    current.blocks.iter().flat_map(|&block| cfg.blocks[block].instructions()).any(|call| call.calls("aocl.barrier"))
 }
 
 /// A new site at the start of a loop's statement.
 pub fn loop_site(cfg: &Cfg, current: &Loop, design: &mut Design) -> Value {
     let branch = cfg.blocks[current.latches[0]].terminator();
     let position = branch.loop_position().unwrap_or_else(|| position_of(branch));
-    Value::i32(design.add_site(Site { file: position.file, line: position.line }).into())
-}
-
-fn site_of(instruction: Value) -> Site {
-    let position = position_of(instruction);
-    Site { file: position.file, line: position.line }
+    Value::i32(design.add_site(position.into()).into())
 }
 
 /// Returns each call whose pointer has one possible object, with that object and the access's flags.
@@ -143,13 +134,13 @@ fn unwritten(function: Value, found: &[Access]) -> Vec<bool> {
 
 fn check_barriers(function: Value, item: Value, design: &mut Design) {
     let code = function.instructions();
-    if !code.iter().any(|&call| calls(call, "aocl.barrier")) {
+    if !code.iter().any(|&call| call.calls("aocl.barrier")) {
         return;
     }
     for instruction in code {
         let site = match instruction.opcode() {
             Some(Opcode::LLVMRet) => RETURN_SITE,
-            _ if calls(instruction, "aocl.barrier") => design.add_site(site_of(instruction)),
+            _ if instruction.calls("aocl.barrier") => design.add_site(site_of(instruction)),
             _ => continue,
         };
         Builder::before(instruction).call_named(

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::calls;
 use crate::ir::{Cfg, Value};
 
 /// For each reachable instruction, the barriers that may be the last before it. Number 0 is the kernel's start.
@@ -12,7 +11,7 @@ impl Phases {
     /// Keeps only the instructions that are `wanted`.
     pub fn new(function: Value, wanted: impl Fn(Value) -> bool) -> Self {
         let cfg = Cfg::new(function);
-        let is_barrier = |instruction: &Value| calls(*instruction, "aocl.barrier");
+        let is_barrier = |instruction: &Value| instruction.calls("aocl.barrier");
         let barriers = cfg.blocks.iter().flat_map(|block| block.instructions()).filter(is_barrier);
         let mut pending: Vec<(usize, Value)> =
             barriers.filter_map(Value::next).zip(1..).map(|(at, phase)| (phase, at)).collect();

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use aoclsim_aocx::design::{Channel, ChannelUse, Design};
 
 use super::annotations::Annotations;
-use super::site_of;
 use crate::ir::{Builder, IntPredicate, Module, Opcode, Type, Value};
-use crate::log::{Error, Result};
+use crate::log::{Error, Result, site_of};
 
 /// Channels in one design, with arrays flattened.
 const MAX_CHANNELS: u64 = 1 << 20;

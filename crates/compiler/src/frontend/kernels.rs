@@ -3,9 +3,8 @@
 use aoclsim_aocx::design::{Arg, ArgKind, Kernel, Pipe};
 
 use super::annotations::{Annotations, Attribute};
-use super::site_of;
 use crate::ir::{Module, Opcode, Value, space};
-use crate::log::{Error, Result};
+use crate::log::{Error, Result, site_of};
 
 /// Copies of one kernel. The largest published systolic arrays have a few thousand.
 const MAX_COMPUTE_UNITS: u64 = 1 << 16;

@@ -22,7 +22,7 @@ mod translate;
 mod vet;
 
 use aoclsim_aocx::LibraryFunction;
-use aoclsim_aocx::design::{Design, Site};
+use aoclsim_aocx::design::Design;
 use llvm_sys::LLVMLinkage;
 
 use self::annotations::Annotations;
@@ -33,7 +33,7 @@ pub use self::tests::for_test;
 pub use self::translate::translate;
 use crate::builtins;
 use crate::ir::{Module, Opcode, Value, borrowed_text, llvm, space};
-use crate::log::{Error, Log, Result, position_of};
+use crate::log::{Error, Log, Result};
 
 /// The functions that clang calls for `to_global` and its kin, and the address spaces they cast to.
 const ADDRESS_SPACE_CASTS: [(&str, u32); 3] =
@@ -118,9 +118,4 @@ fn constant_text(pointer: Value) -> Option<String> {
     let mut length = 0;
     let text = borrowed_text(llvm!(core::LLVMGetAsString(array.0, &mut length)), length);
     text.split('\0').next().map(str::to_owned)
-}
-
-fn site_of(value: Value) -> Site {
-    let position = position_of(value);
-    Site { file: position.file, line: position.line }
 }

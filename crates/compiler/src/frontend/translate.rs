@@ -71,11 +71,17 @@ pub fn translate(input: &Input, board: &Board, log: &mut Log) -> Result<Translat
 /// Only a run of the preprocessor shows which files are included, so it runs again if one of them needs mending.
 fn preprocess(clang: &Clang, input: &Input, board: &Board, log: &mut Log) -> Result<(String, Vec<File>)> {
     let mut overlay = Overlay::new(input)?;
+    let mut declares_all = false;
     loop {
         let description = overlay.description()?;
-        let outcome = Run::start(preprocessor(clang, input, board, &description.share()), PREPROCESSING)?.finish("")?;
+        let mut command = preprocessor(clang, input, board, &description.share());
+        command.args(declares_all.then_some(["-include", "opencl-c.h"]).into_iter().flatten());
+        let outcome = Run::start(command, PREPROCESSING)?.finish("")?;
         let includes = sources::included(&outcome.output, &outcome.messages, input, &clang.headers())?;
-        if !overlay.mend(&includes)? {
+        // clang declares a built-in function when it finds no other of that name, so an overload would hide it.
+        if !declares_all && outcome.output.contains("overloadable") {
+            declares_all = true;
+        } else if !overlay.mend(&includes)? {
             log.append(diagnostics::without_summary(&outcome.messages));
             return if outcome.succeeded { Ok((outcome.output, includes)) } else { Err(Error::LOGGED) };
         }
@@ -101,7 +107,7 @@ fn preprocessor(clang: &Clang, input: &Input, board: &Board, overlay: &str) -> C
     }
     command.args(user_arguments(input));
     // Like other OpenCL compilers, look in the working directory last.
-    command.arg("-I.").arg(if input.source.path.starts_with('-') {
+    command.arg("-I.").arg(if input.source.path.starts_with(['-', '@']) {
         format!("./{}", input.source.path)
     } else {
         input.source.path.clone()

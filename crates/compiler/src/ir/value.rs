@@ -195,6 +195,11 @@ impl Value {
         self.callee().map(Value::name)
     }
 
+    /// Whether this is a call of the function of that name.
+    pub fn calls(self, name: &str) -> bool {
+        self.callee_name().is_some_and(|callee| callee == name)
+    }
+
     /// A call's arguments.
     pub fn arguments(self) -> Vec<Value> {
         (0..llvm!(core::LLVMGetNumArgOperands(self.0))).map(|index| self.operand(index)).collect()
@@ -253,6 +258,11 @@ impl Value {
             Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Some(self.operand(1).ty()),
             _ => None,
         }
+    }
+
+    /// Whether a load or store is atomic.
+    pub fn is_atomic(self) -> bool {
+        llvm!(core::LLVMGetOrdering(self.0)) != llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
     }
 
     pub fn is_volatile(self) -> bool {

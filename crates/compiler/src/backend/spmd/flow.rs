@@ -1,6 +1,6 @@
 //! The control flow of a kernel that can be vectorised.
 
-use crate::backend::markers::{self, BARRIER};
+use crate::backend::markers::BARRIER;
 use crate::ir::{Cfg, Dominators, Loops, Opcode, Value};
 
 pub struct Flow {
@@ -45,8 +45,7 @@ impl Flow {
             path.push(block);
             path
         });
-        let waits =
-            |&block: &usize| cfg.blocks[block].instructions().into_iter().any(|call| markers::calls(call, BARRIER));
+        let waits = |&block: &usize| cfg.blocks[block].instructions().into_iter().any(|call| call.calls(BARRIER));
         let has_barrier = loops.all.iter().map(|current| current.blocks.iter().any(waits)).collect();
         Some(Flow { function, cfg, dominators, loops, order, has_barrier, post_dominators })
     }

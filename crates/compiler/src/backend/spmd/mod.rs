@@ -14,7 +14,6 @@ mod widen;
 
 use aoclsim_aocx::design::Kernel;
 
-use super::harden::is_atomic;
 use super::markers;
 use crate::ir::{Module, Opcode, Value};
 use flow::Flow;
@@ -41,13 +40,12 @@ pub fn is_candidate(module: &Module, function: Value, kernel: &Kernel) -> bool {
         // The order of work-items would show, and a spin lock would never be released.
         Some(Opcode::LLVMAtomicCmpXchg) => true,
         Some(Opcode::LLVMAtomicRMW) => instruction.is_used(),
-        Some(Opcode::LLVMLoad | Opcode::LLVMStore) if is_atomic(instruction) => true,
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) if instruction.is_atomic() => true,
         _ => markers::service(instruction).is_some() || (instruction.ty().is_vector() && instruction.ty().length() > 4),
     };
     let code = function.instructions();
     let tells_items_apart = |&call: &Value| {
-        ["aocl.local_id", "aocl.global_id"].iter().any(|name| markers::calls(call, name))
-            && call.operand(0).as_int() == Some(0)
+        ["aocl.local_id", "aocl.global_id"].iter().any(|name| call.calls(name)) && call.operand(0).as_int() == Some(0)
     };
     let arrays = code.iter().filter(|instruction| instruction.is(Opcode::LLVMAlloca));
     let private_bytes = arrays.map(|&array| shapes::lane_bytes(module, array)).fold(0, u64::saturating_add);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::flow::Flow;
-use crate::backend::markers::{self, ITEM};
+use crate::backend::markers::ITEM;
 use crate::ir::{Module, Opcode, Type, Value, llvm};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl Shapes {
                 Shape::Linear(self.interleaved.get(&instruction).copied().unwrap_or_else(whole))
             }
             Some(Opcode::LLVMAtomicRMW) => Shape::Varying,
-            _ if markers::calls(instruction, ITEM) && instruction.operand(0).as_int() == Some(0) => Shape::Linear(1),
+            _ if instruction.calls(ITEM) && instruction.operand(0).as_int() == Some(0) => Shape::Linear(1),
             _ if instruction.operands().into_iter().all(|operand| self.is_uniform(operand)) => Shape::Uniform,
             _ => {
                 self.stride_of(module, instruction).filter(|&stride| stride != 0).map_or(Shape::Varying, Shape::Linear)

@@ -152,7 +152,7 @@ impl<'a> Widener<'a> {
     fn widen(&mut self, instruction: Value) {
         self.builder.locate_as(instruction);
         let forms = match self.shapes.of(instruction) {
-            _ if markers::calls(instruction, ADD_COUNT) => return self.count(instruction),
+            _ if instruction.calls(ADD_COUNT) => return self.count(instruction),
             Shape::Uniform => {
                 let copy = copy_instruction(&self.builder, instruction, |operand| self.scalar(operand));
                 Forms { scalar: Some(copy), vector: None }
