@@ -84,7 +84,7 @@ impl Analysis<'_> {
         }
         for position in self.hardware.oversized.iter().map(|&index| &source.loops[index].position) {
             let line = position.line;
-            let note = format!("the loop at line {line} unrolls to more than any FPGA holds; its timing is rough");
+            let note = format!("the loop at line {line} has too many copies to analyse each; its timing is rough");
             notes.add(Some(position), note);
         }
         let describe = |(index, each): (usize, &SourceLoop)| {
@@ -223,10 +223,12 @@ impl Analysis<'_> {
         Some(format!("because the trip count of the loop at line {} varies", self.pragmas(uneven).position.line))
     }
 
-    /// Whether `loop_coalesce` merges a loop into its parent.
+    /// Whether a loop is part of its parent: by `loop_coalesce`, or as one copy that stands for a fully unrolled loop.
     fn is_coalesced(&self, scope: ScopeId) -> bool {
-        self.hardware.loops_around(scope).zip(1..).skip(1).any(|(outer, levels)| {
-            self.pragmas(outer).hint("aocl.loop.loop_coalesce").is_some_and(|most| most == 0 || levels <= most)
-        })
+        let unrolling = self.hardware.scopes[scope].source.and_then(|index| self.hardware.unrollings[index]);
+        matches!(unrolling, Some(Unrolling::Full(_)))
+            || self.hardware.loops_around(scope).zip(1..).skip(1).any(|(outer, levels)| {
+                self.pragmas(outer).hint("aocl.loop.loop_coalesce").is_some_and(|most| most == 0 || levels <= most)
+            })
     }
 }

@@ -58,9 +58,9 @@ const SUMS: &str = "
 fn a_loop_with_an_unroll_pragma_is_unrolled_however_long() {
     let [model] = models(
         ARRIA_10,
-        "kernel void k(global int *p) {
+        "kernel void k(global int *p, int n) {
             int taps[1 << 20];
-            for (int t = 0; t < *p; t++) {
+            for (int t = 0; t < n; t++) {
                 _Pragma(\"unroll\") for (int i = 0; i < (1 << 20) - 1; i++) taps[i] = taps[i + 1];
                 taps[(1 << 20) - 1] = t;
                 p[1] = taps[0];
@@ -68,6 +68,7 @@ fn a_loop_with_an_unroll_pragma_is_unrolled_however_long() {
         }",
     );
     assert_eq!(model.loops[1].unroll, (1 << 20) - 1);
+    assert_eq!((model.regions[1].ii, model.regions[2].gap, model.regions[2].serial_drain), (1, 0, None));
 }
 
 #[test]
@@ -284,5 +285,5 @@ fn tangled_control_flow_and_absurd_unrolling_still_give_a_model() {
     );
     assert!(!tangled.accesses.is_empty());
     assert_eq!(scalar.arrays[0].banks, 1);
-    assert!(absurd.notes[0].contains("more than any FPGA holds"));
+    assert!(absurd.notes[0].contains("too many copies to analyse"));
 }

@@ -17,7 +17,7 @@ const INNER_LOOP_SIZE: u64 = 8;
 /// Trip counts are found by running the exit test, up to this far unless the loop is to be unrolled.
 const MAX_TRIPS: u64 = 1 << 10;
 const MAX_UNROLLED_TRIPS: u64 = 1 << 17;
-/// Instructions that the analysis copies for one kernel. No FPGA holds as many.
+/// Instructions that the analysis copies for one kernel. Only the longest shift registers need more.
 pub const MAX_INSTRUCTIONS: u64 = 1 << 21;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
