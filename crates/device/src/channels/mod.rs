@@ -35,7 +35,7 @@ const AFTERMATH_CYCLES: u64 = 1 << 20;
 /// The host time after which the caller gets a turn. It has no effect on simulated time.
 const SLICE: Duration = Duration::from_millis(20);
 
-/// A launch of a kernel with channels that has ended.
+/// A launch of a concurrent kernel that has ended.
 #[derive(Debug)]
 pub struct Finished {
     pub id: u64,

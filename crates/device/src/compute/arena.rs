@@ -101,7 +101,7 @@ pub(crate) struct Workspace {
 impl Workspace {
     /// Beyond the reach of any 32-bit index into an array of 8-byte elements.
     pub const THREAD_GUARD: usize = 32 << 30;
-    /// For kernels that use channels, of which thousands may be running.
+    /// For concurrent kernels, of which thousands may be running.
     pub const TASK_GUARD: usize = 256 << 20;
 
     /// Makes the workspace if there is none yet, and room in it for one of the job's work-groups.

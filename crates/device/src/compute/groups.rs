@@ -1,4 +1,4 @@
-//! Runs the work-groups of a kernel without channels on the host's threads, and then places them on compute units.
+//! Runs the work-groups of an ordinary kernel on the host's threads, and then places them on compute units.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};

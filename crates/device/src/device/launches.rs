@@ -188,7 +188,7 @@ impl Device {
         }
     }
 
-    /// Takes back launches with channels from the engine.
+    /// Takes back concurrent launches from the engine.
     ///
     /// Their use of memory is known only now, so they cannot share a bank as they go. Instead, each ends no sooner than
     /// its banks could have served both it and all that ended while it ran.
@@ -212,7 +212,7 @@ impl Device {
         self.record_channels();
     }
 
-    /// Charges the running launches with channels for the part of this course that they overlapped.
+    /// Charges the running concurrent launches for the part of this course that they overlapped.
     pub(super) fn burden_channel_launches(&mut self, course: &Course) {
         let (start_ns, end_ns) = course.span();
         for launch in self.slots.iter_mut().filter_map(|slot| slot.queue.front_mut()) {
@@ -226,7 +226,7 @@ impl Device {
         }
     }
 
-    /// The last cycle has passed. A launch with channels had no flow, and so has no course.
+    /// The last cycle has passed. A concurrent launch had no flow, and so has no course.
     pub(super) fn end(&mut self, kernel: usize, course: Option<Course>) {
         if let Some(course) = course.as_ref().filter(|_| self.has_concurrent) {
             self.burden_channel_launches(course);
