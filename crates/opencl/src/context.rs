@@ -4,10 +4,10 @@ use std::ffi::{CString, c_char};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use antidote::Mutex;
 use aoclsim_runtime::Board;
 use aoclsim_runtime::raw::Scheduler;
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Opaque, Out, pairs, repeats_a_name};
 use crate::device::{self, Device};

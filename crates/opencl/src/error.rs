@@ -76,12 +76,12 @@ pub fn create<T: Default>(function: &str, code: Out<i32>, body: impl FnOnce() ->
 fn guard<T>(function: &str, body: impl FnOnce() -> Result<T>) -> Result<T, i32> {
     let result = process::enter(|| {
         let _pause = aoclsim_settings::host_clock::pause();
-        catch_unwind(AssertUnwindSafe(body))
-            .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "aoclsim has a bug; please report the message above")))
+        let result = catch_unwind(AssertUnwindSafe(body))
+            .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "aoclsim has a bug; please report the message above")));
+        result.inspect_err(|Error { name, reason, .. }| {
+            aoclsim_settings::init_logging();
+            tracing::warn!("{function}: {name}: {}", reason.trim_end());
+        })
     });
-    result.map_err(|Error { code, name, reason }| {
-        aoclsim_settings::init_logging();
-        tracing::warn!("{function}: {name}: {}", reason.trim_end());
-        code
-    })
+    result.map_err(|error| error.code)
 }

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
+use antidote::Mutex;
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use parking_lot::Mutex;
 
 use crate::dispatch::DISPATCH;
 use crate::error::{Error, Result};

@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
+use antidote::Mutex;
 use aoclsim_protocol::autodiscovery::{self, AddressSpace, Category, Qualifiers};
 use aoclsim_runtime::raw::{Argument, Launch, Shape, Work};
 use aoclsim_runtime::{self as runtime, Board};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Out};
 use crate::device::Device;

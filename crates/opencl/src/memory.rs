@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use antidote::Mutex;
 use aoclsim_runtime::raw::{HostPointer, Memory, Placing};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Opaque, Out, pairs, repeats_a_name};
 use crate::context::Context;

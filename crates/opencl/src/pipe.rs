@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use antidote::Mutex;
 use aoclsim_protocol::autodiscovery;
 use aoclsim_runtime::raw::{HostPipe, Memory, Placing};
 use aoclsim_runtime::{self as runtime, Board};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Opaque, Out};
 use crate::context::Context;

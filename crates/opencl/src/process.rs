@@ -1,6 +1,7 @@
-//! What a host's process can do in the middle of its use of OpenCL: fork, take a signal, and exit.
+//! What a host's process can do in the middle of its use of OpenCL: fork, take a signal, cancel a thread, and exit.
 
 use std::cell::Cell;
+use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ use crate::platform;
 
 /// How long other threads are held once the process is exiting. Not for ever, in case a late destructor joins one.
 const LAST_MOMENTS: Duration = Duration::from_secs(10);
+
+/// From `pthread.h`. The `libc` crate lacks it for Linux.
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 /// Rises in a forked child, whose inherited objects refer to its parent's boards.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
@@ -64,10 +68,23 @@ pub fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
         SAID.say_once(reason);
         return Err(error!(CL_INVALID_OPERATION, "{reason}"));
     }
+    // A thread that was cancelled in here would unwind through the C ABI, which aborts.
+    let cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
     let result = body();
     IN_DRIVER.set(false);
     hold_if_exiting();
+    set_cancel_state(cancel_state);
     result
+}
+
+/// Returns the earlier state.
+fn set_cancel_state(state: c_int) -> c_int {
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, earlier: &mut c_int) -> c_int;
+    }
+    let mut earlier = 0;
+    pthread_setcancelstate(state, &mut earlier);
+    earlier
 }
 
 /// Runs one of the host's callbacks, which may call entry points.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
+use antidote::Mutex;
 use aoclsim_protocol::autodiscovery::AddressSpace;
 use aoclsim_runtime::raw::Work;
 use aoclsim_runtime::{Board, Status};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Opaque, Out};
 use crate::context::Context;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use antidote::Mutex;
 use aoclsim_mmd::Direction;
-use parking_lot::Mutex;
 
 use crate::link::Link;
 use crate::{Board, Error, Program, Result};

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, Weak};
 
+use antidote::Mutex;
 use aoclsim_protocol::autodiscovery::{self, AddressSpace, Qualifiers};
 use aoclsim_protocol::csr::ALLOCATION_GRANULE;
 use aoclsim_protocol::invocation::Invocation;
 use aoclsim_protocol::printf::{self, BUFFER_ARGUMENTS};
-use parking_lot::Mutex;
 
 use crate::heap::{Allocation, Placing};
 use crate::memory::{Access, Memory};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use antidote::{Condvar, Mutex};
 use aoclsim_mmd::{Completion, Mmd, Op, Signal, Simulation, Wait, Waited};
-use parking_lot::{Condvar, Mutex};
 
 use crate::heap::Heap;
 use crate::{Error, Result};
@@ -30,19 +30,21 @@ pub(crate) struct Link {
 }
 
 /// The handler only files signals here, so it can run on any thread and under any lock.
-#[derive(Default)]
 struct Inbox {
     signals: Mutex<Vec<Signal>>,
+    /// Only a wait on a real card sleeps for it.
     arrived: Condvar,
 }
 
 impl Link {
     pub fn new(mmd: Arc<dyn Mmd>) -> Result<Arc<Self>> {
-        let inbox = Arc::new(Inbox::default());
-        let filed = inbox.clone();
+        let inbox = Arc::new(Inbox { signals: Mutex::default(), arrived: Condvar::new() });
+        let (filed, is_card) = (inbox.clone(), mmd.simulation().is_none());
         mmd.set_handler(Arc::new(move |signal| {
             filed.signals.lock().push(signal);
-            filed.arrived.notify_one();
+            if is_card {
+                filed.arrived.notify_one();
+            }
         }))?;
         if let Some(simulation) = mmd.simulation() {
             simulation.declare_waits()?;
@@ -112,10 +114,11 @@ impl Link {
         let (yields, polls) = (self.mmd.uses_yield(), wait.limit_ns != u64::MAX);
         while yields && self.mmd.yield_now()? {}
         let mut signals = self.inbox.signals.lock();
-        if signals.is_empty() && !polls && !yields && self.inbox.arrived.wait_for(&mut signals, CARD_SLEEP).timed_out()
-        {
+        if signals.is_empty() && !polls && !yields {
+            let slept;
+            (signals, slept) = self.inbox.arrived.wait_timeout(signals, CARD_SLEEP);
             // Looking at the status registers now and then recovers a lost interrupt.
-            signals.push(Signal::Interrupt);
+            signals.extend(slept.timed_out().then_some(Signal::Interrupt));
         }
         Ok(match signals.is_empty() {
             false => Waited::Delivered,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use antidote::Mutex;
 
 use crate::heap::{Allocation, Placing};
 use crate::residence::Residence;

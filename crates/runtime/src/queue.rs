@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use antidote::Mutex;
 use bytemuck::Pod;
-use parking_lot::Mutex;
 
 use crate::memory::{HostPointer, Memory};
 use crate::scheduler::{Failures, Order, Owner, Sequence};

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use adapt::Runnable;
 use aoclsim_aocx::{Build, File, Image, MAX_IMAGE_BYTES, NativeObject, Recipe, Stage, Unit};
-pub use aoclsim_files::read_limited;
+use aoclsim_files::read_limited;
 use aoclsim_protocol::native::ABI_VERSION;
 use aoclsim_settings::{Component, RELEASE, Settings};
 use aoclsim_timing::Board;

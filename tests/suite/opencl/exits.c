@@ -1,4 +1,4 @@
-/* Hosts that exit with work queued. */
+/* Hosts and threads that exit with work queued. */
 #include "faults.h"
 
 static void with_launches_started(void)
@@ -74,6 +74,26 @@ static void from_another_thread(void)
     abort();
 }
 
+static void *work_until_cancelled(void *unused)
+{
+    cl_kernel say = common_kernel("say");
+    ARG(say, 0, (int){1});
+    OK(pthread_cancel(pthread_self()));
+    /* Printing the kernel's line is a cancellation point. */
+    OK(clEnqueueTask(queue, say, NO_EVENTS));
+    OK(clFinish(queue));
+    pause();
+    return unused;
+}
+
+static void of_a_cancelled_thread(void)
+{
+    void *result;
+    EXPECT(pthread_join(in_thread(work_until_cancelled), &result), 0);
+    ASSERT(result == PTHREAD_CANCELED);
+    check_that_the_board_works();
+}
+
 static cl_mem left_over;
 
 /* Runs after the `atexit` handlers, as the destructor of a C++ global in a library does. */
@@ -100,4 +120,5 @@ static void after_releasing_an_endless_kernel(void)
 }
 
 MAIN(CASE(with_launches_started), CASE(with_a_launch_behind_a_write), CASE(from_a_callback),
-     CASE(from_another_thread), CASE(with_a_static_destructor), CASE(after_releasing_an_endless_kernel))
+     CASE(from_another_thread), CASE(of_a_cancelled_thread),
+     CASE(with_a_static_destructor), CASE(after_releasing_an_endless_kernel))

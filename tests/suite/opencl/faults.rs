@@ -96,6 +96,7 @@ faults! {
     a_forked_child_exits_quietly: "forks" "child_exits" => Status(0), "", "";
     a_forked_child_does_not_keep_the_board_alive: "forks" "child_lingers" => Status(0), "", "";
     a_threaded_host_can_fork: "forks" "from_threads" => Status(0), "", "";
+    a_host_can_fork_while_its_threads_wait: "forks" "while_threads_wait" => Status(0), "", "";
     a_host_can_run_shell_commands: "forks" "shell_commands" => Status(0), "piped\n", "";
 
     a_launch_that_never_started_is_reported_at_exit:
@@ -104,6 +105,8 @@ faults! {
     an_event_callback_can_exit: "exits" "from_a_callback" "event" => Status(7), "cleaned up\n", "";
     a_destructor_callback_can_exit: "exits" "from_a_callback" "destructor" => Status(7), "cleaned up\n", "";
     other_threads_hear_nothing_of_an_exit: "exits" "from_another_thread" => Status(7), "", "`spin` was stopped";
+    a_thread_is_cancelled_only_outside_the_driver:
+        "exits" "of_a_cancelled_thread" => Status(0), "1 x 1.0,2.0\n", "";
     a_static_destructor_can_use_the_board: "exits" "with_a_static_destructor" => Status(0), "cleaned up\n", "";
     an_endless_kernel_does_not_keep_the_host_from_leaving:
         "exits" "after_releasing_an_endless_kernel" => Status(0), "", "the host has exited, so kernel `spin` was stopped";

@@ -96,6 +96,53 @@ static void from_threads(void)
     for (int i = 0; i < 100; i++) in_child(make_a_context);
 }
 
+static cl_event gate;
+
+static void *wait_at_the_gate(void *unused)
+{
+    OK(clWaitForEvents(1, &gate));
+    return unused;
+}
+
+static void gather_at_the_gate(pthread_t *threads, size_t count)
+{
+    gate = MAKE(clCreateUserEvent, context);
+    for (size_t i = 0; i < count; i++) threads[i] = in_thread(wait_at_the_gate);
+    usleep(20000);
+}
+
+static void open_the_gate(pthread_t *threads, size_t count)
+{
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    for (size_t i = 0; i < count; i++) EXPECT(pthread_join(threads[i], NULL), 0);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* Starting a thread frees what the parent's threads owned. Whatever still points there then finds rubbish. */
+static void reuse_memory_and_wait(void)
+{
+    static void *volatile rubbish;
+    pthread_t threads[12];
+    for (size_t i = 0; i < COUNT(threads); i++) threads[i] = in_thread(do_nothing);
+    for (size_t i = 0; i < COUNT(threads); i++) EXPECT(pthread_join(threads[i], NULL), 0);
+    for (size_t size = 16; size < 2048; size++) memset(rubbish = malloc(size), 0x41, size);
+    context = MAKE(clCreateContext, NULL, 1, &device, NULL, NULL);
+    gather_at_the_gate(threads, COUNT(threads));
+    open_the_gate(threads, COUNT(threads));
+}
+
+static void while_threads_wait(void)
+{
+    pthread_t threads[4];
+    gather_at_the_gate(threads, COUNT(threads));
+    for (int i = 0; i < 5; i++) in_child(reuse_memory_and_wait);
+    open_the_gate(threads, COUNT(threads));
+}
+
 /* The child outlives its parent, whose board must go all the same. */
 static void child_lingers(void)
 {
@@ -104,4 +151,5 @@ static void child_lingers(void)
     while (signal_relatives("aoclsim-board", 0)) usleep(1000);
 }
 
-MAIN(CASE(child_uses_opencl), CASE(child_exits), CASE(shell_commands), CASE(from_threads), CASE(child_lingers))
+MAIN(CASE(child_uses_opencl), CASE(child_exits), CASE(shell_commands), CASE(from_threads), CASE(while_threads_wait),
+     CASE(child_lingers))

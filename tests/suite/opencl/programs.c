@@ -87,6 +87,7 @@ static void failures(void)
     cl_program program = from_source("kernel void k(global int *out) {\n    *out = missing;\n}\n");
     EXPECT(clBuildProgram(program, 0, NULL, "--version", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
     ASSERT(strstr(log_of(program), "--version"));
+    EXPECT(clBuildProgram(program, 0, NULL, "-create-library", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
     EXPECT(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
     ASSERT(strstr(log_of(program), ":2:12: error: use of undeclared identifier 'missing'"));
     EXPECT(INFO(cl_build_status, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS), CL_BUILD_ERROR);

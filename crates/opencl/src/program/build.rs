@@ -27,24 +27,32 @@ type Notify = Option<extern "C" fn(Id<Program>, Opaque)>;
 struct Step {
     bad_options: fn(&str) -> Error,
     failure: fn(&str) -> Error,
+    makes_libraries: bool,
 }
 
 const BUILD: Step = Step {
     bad_options: |reason| error!(CL_INVALID_BUILD_OPTIONS, "{reason}"),
     failure: |log| error!(CL_BUILD_PROGRAM_FAILURE, "{log}"),
+    makes_libraries: false,
 };
 const COMPILE: Step = Step {
     bad_options: |reason| error!(CL_INVALID_COMPILER_OPTIONS, "{reason}"),
     failure: |log| error!(CL_COMPILE_PROGRAM_FAILURE, "{log}"),
+    makes_libraries: false,
 };
 const LINK: Step = Step {
     bad_options: |reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"),
     failure: |log| error!(CL_LINK_PROGRAM_FAILURE, "{log}"),
+    makes_libraries: true,
 };
 
 impl Step {
     fn parse(&self, options: &str) -> Result<Options> {
-        Options::parse(options).map_err(|cause| (self.bad_options)(&cause.to_string()))
+        let options = Options::parse(options).map_err(|cause| (self.bad_options)(&cause.to_string()))?;
+        if options.create_library && !self.makes_libraries {
+            return Err((self.bad_options)("only clLinkProgram takes `-create-library`"));
+        }
+        Ok(options)
     }
 }
 

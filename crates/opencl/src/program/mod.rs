@@ -5,10 +5,10 @@ pub mod build;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use antidote::Mutex;
 use aoclsim_aocx::{Image, Stage};
 use aoclsim_runtime::{self as runtime, Board};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 
 use crate::abi::{In, Out};
 use crate::context::Context;

@@ -53,6 +53,8 @@ pub(crate) struct State {
     /// Commands that wait for a command on another board.
     pub(super) crossings: usize,
     pub(super) threads: Threads,
+    /// The threads that sleep until something changes.
+    pub(super) sleepers: usize,
     pub(super) notifier: Notifier,
     pub(super) polls: Polls,
     pub(super) flushes: Flushes,
@@ -88,7 +90,7 @@ pub(super) struct Command {
     pub failure: Option<Error>,
 }
 
-pub(crate) type Failures = parking_lot::Mutex<Vec<Arc<Record>>>;
+pub(crate) type Failures = antidote::Mutex<Vec<Arc<Record>>>;
 
 /// The commands of one queue that later ones may have to wait for.
 #[derive(Default)]
@@ -130,6 +132,7 @@ impl State {
             activity: 0,
             crossings: 0,
             threads: Threads::default(),
+            sleepers: 0,
             notifier: Notifier::default(),
             polls: Polls::default(),
             flushes: Flushes::default(),

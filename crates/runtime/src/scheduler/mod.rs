@@ -19,18 +19,19 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use antidote::{Condvar, Mutex, MutexGuard};
 use aoclsim_settings::Settings;
 pub(crate) use driver::Driver;
 pub use graph::Order;
 pub(crate) use graph::{Failures, Owner, Sequence, Slot, State};
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::event::Record;
 use crate::work::Work;
 use crate::{Error, Event, Result, Status};
 
-/// How long an exiting host waits for the scheduler's lock, which its own thread may have held when a signal came.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// How many milliseconds an exiting host tries for the scheduler's lock. Its own thread may have held that when a
+/// signal came.
+const EXIT_PATIENCE_MS: u32 = 1000;
 
 /// Boards that share a scheduler share a clock, and their commands can wait for each other.
 #[derive(Clone)]
@@ -65,7 +66,7 @@ impl Scheduler {
     }
 
     pub(crate) fn lock(&self) -> Locked<'_> {
-        Locked { guard: Some(self.0.state.lock()), changed: &self.0.changed }
+        Locked { guard: Some(self.0.state.lock()), shared: &self.0 }
     }
 
     /// Locks on behalf of a host thread that is doing something, which rules out a deadlock for a while.
@@ -93,7 +94,8 @@ impl Scheduler {
 
     /// For a host that is exiting: the launches that no board has been given.
     pub fn unstarted_launches(&self) -> usize {
-        let Some(state) = self.0.state.try_lock_for(EXIT_PATIENCE) else { return 0 };
+        let try_lock = |_| self.0.state.try_lock().inspect_err(|_| std::thread::sleep(Duration::from_millis(1))).ok();
+        let Some(state) = (0..EXIT_PATIENCE_MS).find_map(try_lock) else { return 0 };
         let launches = state.commands.iter().filter(|(_, command)| matches!(command.work, Work::Launch(_)));
         launches.filter(|(_, command)| command.record.status() == Status::Queued).count()
     }
@@ -123,29 +125,36 @@ impl Scheduler {
 
 /// The scheduler's state, locked. What its commands held is dropped after unlocking.
 pub(crate) struct Locked<'a> {
+    /// `None` only inside the methods that let go of the lock.
     guard: Option<MutexGuard<'a, State>>,
-    changed: &'a Condvar,
+    shared: &'a Shared,
 }
 
-impl<'a> Locked<'a> {
-    fn guard(&mut self) -> &mut MutexGuard<'a, State> {
-        self.guard.as_mut().expect("the guard is only taken on drop")
-    }
-
+impl Locked<'_> {
     fn unlocked<T>(&mut self, action: impl FnOnce() -> T) -> T {
         let garbage = std::mem::take(&mut self.garbage);
-        MutexGuard::unlocked(self.guard(), || {
-            drop(garbage);
-            action()
-        })
+        self.guard = None;
+        drop(garbage);
+        let result = action();
+        self.guard = Some(self.shared.state.lock());
+        result
     }
 
     /// Sleeps until something changes, or at most for `timeout`.
     fn sleep(&mut self, timeout: Duration) {
         if self.garbage.is_empty() {
-            self.changed.wait_for(self.guard(), timeout);
+            self.sleepers += 1;
+            self.guard = self.guard.take().map(|guard| self.shared.changed.wait_timeout(guard, timeout).0);
+            self.sleepers -= 1;
         } else {
             self.unlocked(|| ());
+        }
+    }
+
+    fn wake_sleepers(&self) {
+        // Notifying is a system call even if nobody waits.
+        if self.sleepers > 0 {
+            self.shared.changed.notify_all();
         }
     }
 }
@@ -154,22 +163,25 @@ impl Deref for Locked<'_> {
     type Target = State;
 
     fn deref(&self) -> &State {
-        self.guard.as_ref().expect("the guard is only taken on drop")
+        self.guard.as_ref().expect("the lock is held")
     }
 }
 
 impl DerefMut for Locked<'_> {
     fn deref_mut(&mut self) -> &mut State {
-        self.guard()
+        self.guard.as_mut().expect("the lock is held")
     }
 }
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
-        self.advance_host_clock();
-        let garbage = std::mem::take(&mut self.garbage);
-        self.guard = None;
-        self.changed.notify_all();
-        drop(garbage);
+        // The lock is not held if something panicked in `unlocked`.
+        if self.guard.is_some() {
+            self.advance_host_clock();
+            self.wake_sleepers();
+            let garbage = std::mem::take(&mut self.garbage);
+            self.guard = None;
+            drop(garbage);
+        }
     }
 }

@@ -218,7 +218,7 @@ fn drive(state: &mut Locked, board: usize, limit_ns: u64, lull: &mut Lull) {
     }
     state.waited_ns = state.waited_ns.max(link.now());
     state.run_ready();
-    state.changed.notify_all();
+    state.wake_sleepers();
 }
 
 impl State {
