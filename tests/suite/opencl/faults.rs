@@ -78,6 +78,7 @@ macro_rules! faults {
 faults! {
     an_idle_board_that_is_killed_comes_back_with_its_buffers:
         "signals" "board_killed_while_idle" => Fault, "alive\n", "The board restarts";
+    a_build_survives_a_killed_board: "signals" "board_killed_before_a_build" => Fault, "alive\n", "The board restarts";
     a_killed_board_frees_blocked_threads_and_fires_callbacks:
         "signals" "board_killed_while_running" => Fault, "alive\n", "launches of `spin` have failed";
     a_host_that_asks_no_event_hears_of_a_loss_by_its_callback:

@@ -6,15 +6,31 @@ static void kill_board(void)
     ASSERT(signal_relatives("aoclsim-board", SIGKILL));
 }
 
+static void kill_idle_board(void)
+{
+    kill_board();
+    while (signal_relatives("aoclsim-board", 0)) usleep(1000);
+}
+
 static void board_killed_while_idle(void)
 {
     cl_mem data = counting_buffer(64);
     check_that_the_board_works();
     EXPECT(int_at(queue, data, 0), 0);
-    kill_board();
-    while (signal_relatives("aoclsim-board", 0)) usleep(1000);
+    kill_idle_board();
     EXPECT(int_at(queue, data, 63), 63);
     check_that_the_board_works();
+    puts("alive");
+}
+
+/* The build is what finds the board gone, as it loads the first program. */
+static void board_killed_before_a_build(void)
+{
+    cl_mem data = counting_buffer(64);
+    EXPECT(int_at(queue, data, 0), 0);
+    kill_idle_board();
+    check_that_the_board_works();
+    EXPECT(int_at(queue, data, 63), 63);
     puts("alive");
 }
 
@@ -189,6 +205,6 @@ static void ctrl_c_while_building(void)
     for (;;) build_until_failure();
 }
 
-MAIN(CASE(board_killed_while_idle), CASE(board_killed_while_running), CASE(board_killed_unnoticed),
-     CASE(compiler_killed), CASE(ctrl_c_while_running), CASE(ctrl_c_survived), CASE(ctrl_c_cleans_up),
-     CASE(ctrl_c_while_building))
+MAIN(CASE(board_killed_while_idle), CASE(board_killed_before_a_build), CASE(board_killed_while_running),
+     CASE(board_killed_unnoticed), CASE(compiler_killed), CASE(ctrl_c_while_running), CASE(ctrl_c_survived),
+     CASE(ctrl_c_cleans_up), CASE(ctrl_c_while_building))
