@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Arc, Once, OnceLock, Weak};
 
-use parking_lot::{Mutex, RwLock};
+use antidote::Mutex;
 
 use crate::board::Core;
 use crate::rack::Rack;
@@ -30,7 +30,7 @@ pub(crate) struct Globals {
     rack: OnceLock<Result<Arc<Rack>>>,
     /// By index. Once made, a board lasts as long as the process, as a card keeps its design and memory while closed.
     boards: Mutex<BTreeMap<u32, Arc<Core>>>,
-    handles: RwLock<BTreeMap<i32, Weak<Core>>>,
+    handles: Mutex<BTreeMap<i32, Weak<Core>>>,
     pub c_state: crate::abi::State,
 }
 
@@ -96,7 +96,7 @@ impl Globals {
     }
 
     pub fn open_boards(&self) -> Vec<Arc<Core>> {
-        self.handles.read().values().filter_map(Weak::upgrade).collect()
+        self.handles.lock().values().filter_map(Weak::upgrade).collect()
     }
 
     fn existing_rack(&self) -> Option<&Arc<Rack>> {
@@ -129,16 +129,16 @@ impl Globals {
 
     pub fn register(&self, board: &Arc<Core>) -> i32 {
         let handle = NEXT_HANDLE.fetch_add(1, Ordering::Relaxed);
-        self.handles.write().insert(handle, Arc::downgrade(board));
+        self.handles.lock().insert(handle, Arc::downgrade(board));
         handle
     }
 
     pub fn unregister(&self, handle: i32) {
-        self.handles.write().remove(&handle);
+        self.handles.lock().remove(&handle);
     }
 
     pub fn find(&self, handle: i32) -> Result<Arc<Core>> {
-        self.handles.read().get(&handle).and_then(Weak::upgrade).ok_or_else(|| match handle {
+        self.handles.lock().get(&handle).and_then(Weak::upgrade).ok_or_else(|| match handle {
             ..0 => Error::Handle(format!("handle {handle} is the error of an earlier open or program")),
             _ if handle == 0 || handle >= NEXT_HANDLE.load(Ordering::Relaxed) => {
                 Error::Handle(format!("handle {handle} was never returned by aocl_mmd_open"))

@@ -7,11 +7,11 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use antidote::Mutex;
 use aoclsim_device::{HUGE_PAGE, Mapping, Place, SharedMemory};
 use aoclsim_settings::{Component, Settings, host_clock};
 use aoclsim_timing::Board;
 use aoclsim_trace::Writer;
-use parking_lot::Mutex;
 
 use crate::link::{ArenaPlace, BoardProcess, DirectLink, Endpoint};
 use crate::{Error, Result, globals};

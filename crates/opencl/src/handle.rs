@@ -156,7 +156,7 @@ impl<T: Object> Id<T> {
         static SAID: Said = Said::new();
         if self.slot()?.is_inherited() {
             SAID.say_once(
-                "a forked child cannot use the OpenCL objects of its parent; fork first, or make a new context in the child",
+                "a forked child cannot use the OpenCL objects of its parent; fork first, or make a new context",
             );
         }
         self.get_quietly()

@@ -53,7 +53,7 @@ extern "C" fn at_exit() {
         1 => "1 launch".to_owned(),
         count => format!("{count} launches"),
     };
-    tracing::warn!(target: NOTICE, "the host exited with {launches} still queued; clFinish waits for a queue's commands");
+    tracing::warn!(target: NOTICE, "the host exited with {launches} still queued; clFinish would have waited");
 }
 
 pub fn generation() -> u32 {

@@ -69,7 +69,7 @@ struct Store {
     watches: Arc<()>,
 }
 
-/// While one of these lives, the host may learn of the buffer's commands without a call: by a map, or by its destructor.
+/// While one of these lives, the host may learn of the buffer's commands without a call: by a map or a destructor.
 pub struct Watch {
     _count: Arc<()>,
 }

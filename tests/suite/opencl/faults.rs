@@ -110,7 +110,7 @@ faults! {
         "exits" "of_a_cancelled_thread" => Status(0), "1 x 1.0,2.0\n", "";
     a_static_destructor_can_use_the_board: "exits" "with_a_static_destructor" => Status(0), "cleaned up\n", "";
     an_endless_kernel_does_not_keep_the_host_from_leaving:
-        "exits" "after_releasing_an_endless_kernel" => Status(0), "", "the host has exited, so kernel `spin` was stopped";
+        "exits" "after_releasing_an_endless_kernel" => Status(0), "", "exited, so kernel `spin` was stopped";
 }
 
 /// Whether the host lives to say that its build was interrupted is a race.

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use antidote::Mutex;
 
 use super::{act, attempt, null, on_board, put, state, text};
 use crate::{Direction, Error, Mmd, Result, SimBoard};

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parking_lot::Mutex;
+use antidote::Mutex;
 
 pub use self::info::VERSION;
 use crate::{Error, Result, SimBoard, globals};

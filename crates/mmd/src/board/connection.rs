@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use antidote::Mutex;
 use aoclsim_device::{Event, Finish, Mapping, Stop};
 use aoclsim_settings::host_clock;
 use aoclsim_timing::Board;
-use parking_lot::Mutex;
 
 use super::core::{Core, State};
 use crate::link::{Answer, Command, Configuration, Endpoint, Reply, Request};
@@ -70,7 +70,7 @@ impl Core {
         then: impl FnOnce(&mut State),
     ) -> Result<std::result::Result<Answer, String>> {
         let _pause = host_clock::pause();
-        let _turn = self.turn.lock();
+        let _turn = self.take_turn();
         let mut retried = false;
         loop {
             let link = {
@@ -87,7 +87,7 @@ impl Core {
             let reply = link.receive();
             let mut state = self.state.lock();
             // The news that this brings may be what another thread sleeps for.
-            self.changed.notify_all();
+            self.wake_sleepers(&state);
             match reply {
                 Ok(Reply { host_ns, events, answer }) => {
                     self.take_in(&mut state, host_ns, events);

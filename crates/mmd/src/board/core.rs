@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use antidote::{Condvar, Mutex};
 use aoclsim_device::{Bus, Event, Finish, Mapping, Transfer};
 use aoclsim_settings::host_clock::Pause;
 use aoclsim_timing::Board;
-use parking_lot::{Condvar, Mutex, ReentrantMutex};
 
 use super::connection::Connection;
 use super::delivery::Polling;
 use super::programming::blank_rom;
 use super::transfers::INJECTED_FAILURE;
+use super::waiting::Waiting;
 use crate::link::{Command, Design, Request};
 use crate::rack::Rack;
 use crate::{Completion, Direction, Error, Handler, Op, Result, Signal, Work, globals};
@@ -20,14 +21,10 @@ use crate::{Completion, Direction, Error, Handler, Op, Result, Signal, Work, glo
 /// A host that has not declared its waits need not take completions, so only the latest are kept for it.
 const MOST_UNCLAIMED: usize = 1024;
 
-/// The locks are taken in the order `delivery`, `turn`, `state`. Handlers are called with only `delivery` held.
+/// A thread takes the delivery, then its turn, then `state`. Handlers are called with only the delivery held.
 pub(crate) struct Core {
-    /// Keeps two threads from running a host's handlers at once, unless the host has declared its waits.
-    pub(super) delivery: ReentrantMutex<()>,
-    /// Held from a request to its reply. Other threads can still post commands and use the registers.
-    pub(super) turn: Mutex<()>,
     pub(super) state: Mutex<State>,
-    /// Notified when work is submitted, a signal is queued or the board is closed.
+    /// Notified when work is submitted, a signal is queued, a turn or a delivery ends, or the board is closed.
     pub(super) changed: Condvar,
     pub rack: Arc<Rack>,
     pub index: u32,
@@ -40,6 +37,7 @@ pub(super) struct State {
     pub bus: Bus,
     pub ddr: Arc<Mapping>,
     pub host_ns: u64,
+    pub waiting: Waiting,
 
     // What a new board process must be told.
     pub design: Option<Box<Design>>,
@@ -158,6 +156,7 @@ impl Core {
             description,
             bus: Bus::new(rom, text),
             host_ns: 0,
+            waiting: Waiting::default(),
             design: None,
             buffers: BTreeMap::new(),
             transfers: BTreeMap::new(),
@@ -184,8 +183,6 @@ impl Core {
             interrupt_thread: None,
         };
         let core = Arc::new(Self {
-            delivery: ReentrantMutex::new(()),
-            turn: Mutex::new(()),
             state: Mutex::new(state),
             changed: Condvar::new(),
             rack,
@@ -231,7 +228,7 @@ impl Core {
         if !running {
             state.forget_launches();
         }
-        self.changed.notify_all();
+        self.wake_sleepers(&state);
         drop((state, handler));
         if running && !globals::is_exiting() {
             _ = self.reset(true).inspect_err(|error| tracing::warn!("closing acl{}: {error}", self.index));

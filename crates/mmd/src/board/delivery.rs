@@ -87,7 +87,7 @@ impl Core {
         }
         if needs_thread || self.pacing(state) != Pacing::Interrupts {
             state.announcements += 1;
-            self.changed.notify_all();
+            self.wake_sleepers(state);
         }
     }
 
@@ -159,22 +159,22 @@ impl Core {
             Stop::Blocked => Waited::Blocked,
         };
         let mut state = self.state.lock();
-        let undisturbed = |state: &mut State| {
+        let undisturbed = |state: &State| {
             state.announcements == announcements && !state.woken && !state.has_undelivered() && state.openings > 0
         };
         if !wait.patience.is_zero() {
-            self.changed.wait_while_for(&mut state, undisturbed, wait.patience);
+            state = self.sleep_while(state, undisturbed, Some(wait.patience));
         }
-        let disturbed = !undisturbed(&mut state);
+        let disturbed = !undisturbed(&state);
         state.woken = false;
         Ok(if disturbed { Waited::Again } else { outcome })
     }
 
     pub(super) fn yield_now(&self) -> Result<bool> {
-        if self.delivery.is_owned_by_current_thread() {
+        let state = self.state.lock();
+        if state.waiting.is_in_handler() {
             return Ok(false);
         }
-        let state = self.state.lock();
         let (pacing, running) = (self.pacing(&state), state.is_running());
         let may_come = running || !state.transfers.is_empty() || state.polling.fruitless == 0;
         let must_poll = may_come && state.signals.is_empty();
@@ -226,20 +226,24 @@ impl Core {
             let state = board.state.lock();
             match board.pacing(&state) {
                 Pacing::Polls => state.polling.moved.is_some_and(|moved| moved.elapsed() < VIGIL),
-                Pacing::Interrupts | Pacing::Waits => state.is_running() && board.turn.is_locked(),
+                Pacing::Interrupts | Pacing::Waits => state.is_running() && !state.waiting.turns.is_empty(),
             }
         })
     }
 
     /// Gives a handler that is running on another thread a moment to return.
     pub fn await_handler(&self) {
-        drop(self.delivery.try_lock_for(HANDLER_PATIENCE));
+        let has_returned = |state: &State| state.waiting.deliverer.is_none() || state.waiting.is_in_handler();
+        let began = Instant::now();
+        // A signal handler may be exiting while its own thread holds the lock.
+        while !self.state.try_lock().is_ok_and(|state| has_returned(&state)) && began.elapsed() < HANDLER_PATIENCE {
+            std::thread::sleep(Duration::from_micros(100));
+        }
     }
 
     /// Calls the handler with each pending signal. Returns whether there was any news.
     fn deliver(&self) -> bool {
-        let declared = self.state.lock().waits_declared;
-        let _one_at_a_time = (!declared).then(|| self.delivery.lock());
+        let _one_at_a_time = self.begin_delivery();
         let mut delivered = false;
         loop {
             let mut state = self.state.lock();
@@ -247,7 +251,7 @@ impl Core {
             delivered |= std::mem::take(&mut state.has_news);
             let Some((signal, late_ns)) = state.signals.pop_front() else { break };
             if late_ns > 0 && self.pacing(&state) == Pacing::Interrupts {
-                self.changed.wait_while_for(&mut state, |state| state.openings > 0, Duration::from_nanos(late_ns));
+                state = self.sleep_while(state, |state| state.openings > 0, Some(Duration::from_nanos(late_ns)));
             }
             let handler = state.handler.clone().filter(|_| signal != Signal::Interrupt || state.hears_interrupts);
             drop(state);
@@ -263,30 +267,30 @@ impl Core {
         let mut jammed_since = None;
         loop {
             let mut state = self.state.lock();
-            let undisturbed = |state: &mut State| {
+            let undisturbed = |state: &State| {
                 state.announcements == seen
                     && state.signals.is_empty()
                     && state.held.is_empty()
                     && state.handle == handle
             };
-            if undisturbed(&mut state) || state.waits_declared {
+            if undisturbed(&state) || state.waits_declared {
                 state.pause = None;
             }
             match stop {
                 Stop::Goal | Stop::Busy | Stop::Watching | Stop::Limit => {}
-                Stop::Idle => self.changed.wait_while(&mut state, undisturbed),
-                Stop::Blocked => _ = self.changed.wait_while_for(&mut state, undisturbed, VIGIL),
+                Stop::Idle => state = self.sleep_while(state, undisturbed, None),
+                Stop::Blocked => state = self.sleep_while(state, undisturbed, Some(VIGIL)),
             }
             if state.handle != handle || state.waits_declared || globals::is_exiting() {
                 return;
             }
-            if stop == Stop::Blocked && undisturbed(&mut state) {
+            if stop == Stop::Blocked && undisturbed(&state) {
                 drop(state);
                 jammed_since = (other_threads_are_waiting() && !self.another_board_moves())
                     .then(|| jammed_since.unwrap_or_else(Instant::now));
                 let patience = self.rack.settings.deadlock_timeout.max(VIGIL);
                 state = self.state.lock();
-                if jammed_since.is_none_or(|since| since.elapsed() < patience) || !undisturbed(&mut state) {
+                if jammed_since.is_none_or(|since| since.elapsed() < patience) || !undisturbed(&state) {
                     continue;
                 }
                 state.post(Command::FailBlocked { queued: Vec::new() });

@@ -7,15 +7,16 @@ mod delivery;
 mod programming;
 mod registers;
 mod transfers;
+mod waiting;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use antidote::MutexGuard;
 use aoclsim_device::compute::RustKernel;
 use aoclsim_device::{InterruptFault, Route};
 use aoclsim_protocol::autodiscovery::Autodiscovery;
 use aoclsim_trace::Trace;
-use parking_lot::MutexGuard;
 
 pub(crate) use self::core::Core;
 use self::core::State;
@@ -249,7 +250,7 @@ impl Simulation for SimBoard {
     fn wake(&self) {
         if let Ok(mut state) = self.state() {
             state.woken = true;
-            self.core.changed.notify_all();
+            self.core.wake_sleepers(&state);
         }
     }
 

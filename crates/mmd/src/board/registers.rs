@@ -22,7 +22,7 @@ impl Core {
         let is_poll = state.bus.is_poll(offset, data.len());
         let pacing = self.pacing(&state);
         // A handler asks after every busy kernel, which is no sign that the host is waiting for them.
-        if is_poll && pacing == Pacing::Polls && !self.delivery.is_owned_by_current_thread() {
+        if is_poll && pacing == Pacing::Polls && !state.waiting.is_in_handler() {
             drop(state);
             self.poll()?;
             state = self.state.lock();

@@ -4,14 +4,14 @@ use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use parking_lot::RwLock;
+use antidote::Mutex;
 
 use super::{Library, Required, TEXT_BYTES, needed, to_c, to_text};
 use crate::abi::types::{ECC_CORRECTABLE, InterruptInfo, OUT_OF_MEMORY, PRESERVE_GLOBAL_MEM, info, offline};
 use crate::{Direction, Error, Handler, Mmd, Op, Result, Signal, Simulation};
 
 /// What the library's calls back are given as their user data.
-type Listener = RwLock<Option<Handler>>;
+type Listener = Mutex<Option<Handler>>;
 
 /// An open board of a [`Library`].
 pub struct Card {
@@ -62,7 +62,7 @@ impl Card {
 
     /// Libraries forget their handlers when they are programmed.
     fn listen(&self) -> Result<()> {
-        if self.listener.read().is_none() {
+        if self.listener.lock().is_none() {
             return Ok(());
         }
         let (handle, user) = (self.handle(), std::ptr::from_ref(self.listener).cast_mut().cast());
@@ -99,7 +99,7 @@ impl Card {
 /// `user` must be a [`Listener`].
 unsafe fn signal(user: *mut c_void, signal: Signal) {
     // SAFETY: as the caller promises.
-    let handler = unsafe { &*user.cast::<Listener>() }.read().clone();
+    let handler = unsafe { &*user.cast::<Listener>() }.lock().clone();
     handler.inspect(|handler| handler(signal));
 }
 
@@ -127,7 +127,7 @@ unsafe extern "C" fn on_device_interrupt(_: c_int, info: *mut InterruptInfo, use
 
 impl Drop for Card {
     fn drop(&mut self) {
-        let handler = self.listener.write().take();
+        let handler = self.listener.lock().take();
         drop(handler);
         // SAFETY: the handle is open, and is not used again.
         unsafe { (self.functions().close)(self.handle()) };
@@ -207,7 +207,7 @@ impl Mmd for Card {
     }
 
     fn set_handler(&self, handler: Handler) -> Result<()> {
-        let replaced = self.listener.write().replace(handler);
+        let replaced = self.listener.lock().replace(handler);
         drop(replaced);
         self.listen()
     }

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use antidote::Mutex;
 use aoclsim_device::SharedMemory;
 use aoclsim_trace::Writer;
-use parking_lot::Mutex;
 
 use super::server::{Server, Surroundings};
 use super::{Command, Endpoint, Reply};

@@ -11,9 +11,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use antidote::Mutex;
 use aoclsim_device::{Mapping, Place, SharedMemory};
 use aoclsim_settings::{Component, RELEASE};
-use parking_lot::Mutex;
 
 use super::keeper::Keeper;
 use super::ring::{PAIR_BYTES, Peer, Receiver, Ring, Sender};

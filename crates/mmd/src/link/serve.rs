@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use antidote::Mutex;
 use aoclsim_device::compute::Stopper;
 use aoclsim_device::{Place, SharedMemory, limits};
 use aoclsim_settings::RELEASE;
 use aoclsim_trace::Writer;
-use parking_lot::Mutex;
 
 use super::ring::{Peer, Receiver, Ring, Sender};
 use super::server::{Server, Surroundings};

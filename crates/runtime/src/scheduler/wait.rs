@@ -253,8 +253,8 @@ impl State {
             lull.warned = true;
             tracing::warn!(
                 target: NOTICE,
-                "the host waits for a user event, or for a command behind one, but all its threads are waiting, so none \
-                 can call clSetUserEventStatus"
+                "the host waits for a user event, or for a command behind one, but all its threads are waiting, so \
+                 none can call clSetUserEventStatus"
             );
         }
     }
