@@ -226,7 +226,7 @@ impl Options {
 
     fn set_short(&mut self, letter: &str, value: &str) -> Result<String, OptionError> {
         // `-I=dir` and `-L=dir` follow the pattern of aoc's newer options.
-        let value = value.strip_prefix('=').unwrap_or(value);
+        let value = value.trim_start_matches('=');
         let word = format!("{letter}{value}");
         match letter {
             _ if value.is_empty() => return Err(OptionError::MissingValue(letter.to_owned())),
@@ -234,7 +234,13 @@ impl Options {
                 return Err(OptionError::BadValue { option: word, expected: "a macro's name" });
             }
             "-L" => self.library_dirs.push(value.to_owned()),
-            "-l" => self.libraries.push(value.to_owned()),
+            "-l" => {
+                self.libraries.push(value.to_owned());
+                // Joined to its letter, a name could spell a flag such as `-library-debug`.
+                if INERT_FLAGS.iter().any(|flag| word[1..].starts_with(flag)) {
+                    return Ok(format!("-l={value}"));
+                }
+            }
             _ => self.clang_args.push(word.clone()),
         }
         Ok(word)
@@ -312,6 +318,10 @@ mod tests {
         let options = Options::parse(text).unwrap();
         assert_eq!(Options::from_words(&options.words).as_ref(), Ok(&options));
         assert!(options.no_caching && options.fmax_mhz == Some(250.0));
+        for text in ["-l==x", "-I ==dir", "-L==dir", "-l ibrary-debug", "-l=egacy-emulator=1"] {
+            let options = Options::parse(text).unwrap();
+            assert_eq!(Options::from_words(&options.words), Ok(options), "{text}");
+        }
     }
 
     #[test]
