@@ -64,7 +64,7 @@ pub fn lower(units: Vec<Module>, library: &[LibraryFunction], log: &mut Log) -> 
         design.kernels[index].printf_strings = printf::lower(&module, kernel)?;
     }
     normalise::run(&module, "function(dce),globaldce")?;
-    vet::variables(&module, &kernels)?;
+    vet::normal_form(&module, &kernels)?;
     for (kernel, &function) in design.kernels.iter_mut().zip(&kernels) {
         kernel.in_order = kernels::observes_order(function);
         kernel.waits_on_memory = crate::waits::waits_on_memory(function, kernel);

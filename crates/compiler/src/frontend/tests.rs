@@ -248,6 +248,8 @@ fn nesting_past_the_limits_is_refused() {
     let kernel = |body: String| build(format!("kernel void k(global int *p) {{ {body}; }}"), "");
     assert!(kernel(nested("(", ")", 200)).0.is_some());
     assert!(kernel(nested("{", ";}", 2000)).1.contains("nesting level exceeded maximum of 1024"));
+    assert!(kernel(nested("while (p[1]--) ", "", 64)).0.is_some());
+    assert!(kernel(nested("while (p[1]--) ", "", 65)).1.contains("test.cl:1: error: loops are nested more than 64"));
     assert!(kernel(nested("~", "", 100_000)).1.contains("nest too deeply"));
 
     let chain: String = (0..600).map(|n| format!("void f{}(void) {{ f{n}(); }}\n", n + 1)).collect();

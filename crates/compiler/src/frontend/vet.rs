@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::builtins;
-use crate::ir::{Module, Opcode, Value, llvm, space};
+use crate::ir::{Cfg, Loops, Module, Opcode, Value, llvm, space};
 use crate::log::{Error, Result};
 
 /// Instructions in all kernels once every call is inlined, before any is optimised away.
@@ -14,6 +14,9 @@ const MAX_VARIABLE_GIB: u64 = 4;
 
 /// Of all program-scope variables, which are written into the image.
 const MAX_DATA_MIB: u64 = 128;
+
+/// Loops inside one another, once calls are inlined. LLVM's time grows steeply with this depth.
+const MAX_LOOP_DEPTH: usize = 64;
 
 /// Calls inside one another.
 const MAX_CALL_DEPTH: usize = 500;
@@ -40,8 +43,20 @@ pub fn program(module: &Module, kernels: &[Value]) -> Result<()> {
     Ok(())
 }
 
-/// Checks the sizes of the variables that are left in the normal form.
-pub fn variables(module: &Module, kernels: &[Value]) -> Result<()> {
+/// Checks what shows only in the normal form.
+pub fn normal_form(module: &Module, kernels: &[Value]) -> Result<()> {
+    for &kernel in kernels {
+        let cfg = Cfg::new(kernel);
+        let loops = Loops::new(&cfg, &cfg.dominators());
+        if let Some(deep) = loops.all.iter().find(|each| loops.around(each.header).count() > MAX_LOOP_DEPTH) {
+            let test = cfg.blocks[deep.header].terminator();
+            return Err(Error::at(test, format_args!("loops are nested more than {MAX_LOOP_DEPTH} deep")));
+        }
+    }
+    variables(module, kernels)
+}
+
+fn variables(module: &Module, kernels: &[Value]) -> Result<()> {
     let private = kernels.iter().flat_map(|kernel| kernel.instructions()).filter(|at| at.is(Opcode::LLVMAlloca));
     let mut data = 0u64;
     for variable in module.globals().into_iter().chain(private) {
