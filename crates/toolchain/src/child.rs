@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Command, ExitStatus};
 
 /// What a process may use, so that no source can take a machine's memory or keep it busy for ever.
@@ -16,9 +16,11 @@ pub struct Limits {
 impl Limits {
     /// Binds the process that a command will start.
     pub fn confine(self, command: &mut Command) -> &mut Command {
+        let parent = std::process::id();
         let impose = move || {
             self.impose();
-            Ok(())
+            // A parent that died before this sends no signal.
+            if parent_id() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
         };
         // SAFETY: `impose` makes only system calls, which are safe between fork and exec.
         unsafe { command.pre_exec(impose) }
