@@ -58,18 +58,18 @@ impl Work {
         }
     }
 
-    /// Whether the host could see that it has been done without making a call.
+    /// Whether the host may see that it has been done without making a call. It may not look at a read's data so, and
+    /// hosts that overlap a read with long work of their own need their times to repeat.
     pub(crate) fn is_watchable(&self) -> bool {
         match self {
             Self::Nothing => false,
-            Self::Read { .. } | Self::Host(_) => true,
+            Self::Host(_) => true,
+            Self::Read { from, .. } => from.is_watched(),
             Self::Write { to, .. } | Self::Fill { to, .. } => to.is_watched(),
             Self::Copy { from, to, .. } => from.is_watched() || to.is_watched(),
             Self::Migrate { memories, .. } => memories.iter().any(Memory::is_watched),
             Self::Launch(launch) => {
-                launch.printf_buffer.is_some()
-                    || launch.uses_shared_memory
-                    || launch.memories.iter().any(|(memory, _)| memory.is_watched())
+                launch.uses_shared_memory || launch.memories.iter().any(|(memory, _)| memory.is_watched())
             }
         }
     }

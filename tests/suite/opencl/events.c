@@ -182,9 +182,11 @@ static void watching_memory(void)
     if (!strcmp(parameter, "read"))
         OK(clEnqueueReadBuffer(queue, data, CL_FALSE, 12, 4, (void *)&read, NO_EVENTS));
     OK(clFlush(queue));
-    while (read != 3 && *shared != amount && *mapped != amount && !calls) usleep(1000);
+    if (!strcmp(parameter, "read")) sleep(3);
+    else while (*shared != amount && *mapped != amount && !calls) usleep(1000);
     if (getenv("FINISH")) OK(clFinish(queue));
     EXPECT(int_at(queue, data, 1), 1);
+    EXPECT(read, strcmp(parameter, "read") ? 0 : 3);
 }
 
 static void unset_user_event(void)

@@ -221,15 +221,20 @@ fn a_wait_for_a_user_event_that_nobody_can_set_is_explained() {
 #[test]
 fn flushed_commands_end_while_the_host_watches_its_memory() {
     std::thread::scope(|threads| {
-        for watched in ["read", "shared", "mapped", "destructor"] {
+        for watched in ["shared", "mapped", "destructor"] {
             threads.spawn(move || {
                 let scratch = Scratch::new();
                 let mut host = command(&scratch, &[], "events", "watching_memory");
                 assert_eq!(run(host.arg(watched).env("FINISH", "1")).success().stderr, "");
             });
         }
-        run(command(&Scratch::new(), &[], "events", "watching_memory").arg("read")).success().says("may not repeat");
+        run(command(&Scratch::new(), &[], "events", "watching_memory").arg("mapped")).success().says("may not repeat");
     });
+}
+
+#[test]
+fn a_flushed_read_waits_for_a_host_that_is_long_busy() {
+    assert_eq!(run(command(&Scratch::new(), &[], "events", "watching_memory").arg("read")).success().stderr, "");
 }
 
 #[test]
