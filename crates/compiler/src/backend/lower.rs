@@ -13,6 +13,10 @@ use super::locals::LocalLayout;
 use super::markers::{self, ADD_COUNT, FIELD_32, FIELD_64, FRAME, HIDDEN_MEMORY, ITEM, POLL, RESUMING, SUSPEND};
 use crate::ir::{Builder, IntPredicate, Opcode, Type, Value, attribute_kind, context, llvm, space};
 
+/// More counters than this stay in memory. As variables, each would need a phi with a value for every arm of a
+/// `switch`, which makes the optimiser's work quadratic.
+const MAX_COUNTERS_IN_REGISTERS: u32 = 64;
+
 pub fn run(group: &Group, kernel: &Kernel, locals: &LocalLayout) -> Result<(), String> {
     let function = group.function;
     let code = function.instructions();
@@ -50,7 +54,7 @@ struct Lowering<'a> {
     counters: u32,
     /// The context's counts.
     published: Value,
-    /// Where counts are kept meanwhile: variables that end up in registers, unless the kernel keeps a clock.
+    /// Where counts are kept meanwhile: variables that end up in registers, or else `published` itself.
     counts: Value,
     /// Present if the kernel keeps a clock.
     paces: Option<Value>,
@@ -65,7 +69,8 @@ impl<'a> Lowering<'a> {
         let counters = kernel.model.counters;
         let published = pointer(offset_of!(Context, counts));
         let paces = kernel.is_concurrent().then(|| pointer(offset_of!(Context, paces)));
-        let counts = if paces.is_some() { published } else { start.alloca(Type::i64().array(counters.into())) };
+        let in_place = paces.is_some() || counters > MAX_COUNTERS_IN_REGISTERS;
+        let counts = if in_place { published } else { start.alloca(Type::i64().array(counters.into())) };
         for slot in 0..counters {
             counted(start.store(Value::i64(0), element(start, counts, Value::i32(slot.into()))));
         }
@@ -73,6 +78,10 @@ impl<'a> Lowering<'a> {
         start.store(Value::i32(POLL_INTERVAL.into()), fuel);
         let services = pointer(offset_of!(Context, services));
         Lowering { group, context, services, counters, published, counts, paces, fuel }
+    }
+
+    fn counts_in_place(&self) -> bool {
+        self.counts == self.published
     }
 
     fn call(&self, call: Value) -> Result<(), String> {
@@ -121,7 +130,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn publish_counts(&self, builder: &Builder) {
-        for slot in (0..self.counters).filter(|_| self.paces.is_none()).map(|slot| Value::i32(slot.into())) {
+        for slot in (0..self.counters).filter(|_| !self.counts_in_place()).map(|slot| Value::i32(slot.into())) {
             let count = builder.load(Type::i64(), element(builder, self.counts, slot));
             let store = counted(builder.store(count, element(builder, self.published, slot)));
             // A poll reads these though it claims not to, so that the kernel's own data can stay in registers.
@@ -144,7 +153,7 @@ impl<'a> Lowering<'a> {
         builder.move_to_end(refuel);
         self.publish_counts(&builder);
         let call = self.call_service(&builder, "poll", Type::void(), &[marker.operand(0)])?;
-        if self.paces.is_none() {
+        if !self.counts_in_place() {
             let memory = llvm!(core::LLVMCreateEnumAttribute(context(), attribute_kind("memory"), HIDDEN_MEMORY));
             llvm!(core::LLVMAddCallSiteAttribute(call.0, llvm_sys::LLVMAttributeFunctionIndex, memory));
         }

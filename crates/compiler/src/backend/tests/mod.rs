@@ -272,6 +272,18 @@ fn only_loops_that_may_never_end_poll() {
 }
 
 #[test]
+fn counters_too_many_for_registers_are_right() {
+    let steps: String = (0..130).map(|step| format!("if (id == {step}) return; out[id] += in[{step}];")).collect();
+    let source = format!("// counted\n{HEAD} {{ uint id = get_global_id(0); {steps} }}");
+    let [vector, scalar] = Program::both(&source).map(|program| program.run("k", 2, [160, 1], 0));
+    assert_eq!(vector, scalar);
+    assert!(vector.counts[0].len() > 64);
+    // The first group loses a work-item at each step, and the second none.
+    assert!(vector.counts[0].iter().all(|count| [0, 1].contains(count) || (30..=160).contains(count)));
+    assert!(vector.counts[1].iter().all(|count| [0, 160].contains(count)) && vector.counts[1].contains(&160));
+}
+
+#[test]
 fn random_kernels_compile_for_avx512() {
     let target = Target::new("skylake-avx512".to_owned(), "+avx2,+avx512bw".to_owned());
     for (source, _) in (0..4).map(random::kernel) {
