@@ -13,12 +13,16 @@ pub struct Limits {
     pub cpu_seconds: u64,
 }
 
+/// clang recurses through nested expressions, and the usual 8 MiB ends before its limit on brackets does.
+const CHILD_STACK_BYTES: u64 = 64 << 20;
+
 impl Limits {
     /// Binds the process that a command will start.
     pub fn confine(self, command: &mut Command) -> &mut Command {
         let parent = std::process::id();
         let impose = move || {
             self.impose();
+            set_soft_limit(libc::RLIMIT_STACK, |limit| limit.rlim_max.min(CHILD_STACK_BYTES));
             // A parent that died before this sends no signal.
             if parent_id() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
         };

@@ -246,7 +246,8 @@ fn calls_that_multiply_are_refused_before_they_are_inlined() {
 fn nesting_past_the_limits_is_refused() {
     let nested = |open: &str, close: &str, depth| open.repeat(depth) + "*p" + &close.repeat(depth);
     let kernel = |body: String| build(format!("kernel void k(global int *p) {{ {body}; }}"), "");
-    assert!(kernel(nested("(", ")", 200)).0.is_some());
+    assert!(kernel(nested("(", ")", 1000)).0.is_some());
+    assert!(kernel(nested("(", ")", 2000)).1.contains("nesting level exceeded maximum of 1024"));
     assert!(kernel(nested("{", ";}", 2000)).1.contains("nesting level exceeded maximum of 1024"));
     assert!(kernel(nested("while (p[1]--) ", "", 64)).0.is_some());
     assert!(kernel(nested("while (p[1]--) ", "", 65)).1.contains("test.cl:1: error: loops are nested more than 64"));
