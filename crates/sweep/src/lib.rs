@@ -5,6 +5,7 @@
 
 mod fingerprint;
 mod host;
+mod log;
 mod macros;
 mod plot;
 mod points;

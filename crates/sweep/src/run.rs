@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -17,6 +17,7 @@ use aoclsim_trace::{Trace, words};
 
 use crate::fingerprint::Fingerprint;
 use crate::host::Group;
+use crate::log::Log;
 use crate::macros::{self, Doubt};
 use crate::points::Column;
 use crate::store::{Measurement, Outcome, Store};
@@ -255,8 +256,11 @@ impl Runner<'_> {
         if let Ok(trace) = &trace {
             self.check_macros(job.point, trace)?;
         }
-        let outcome = status.map_or(Outcome::Timeout, |status| judge(status, faulted, trace));
-        if matches!(outcome, Outcome::Failed { .. }) {
+        let mut outcome = status.map_or(Outcome::Timeout, |status| judge(status, faulted, trace));
+        if let Outcome::Failed { detail } = &mut outcome {
+            if let Some(error) = Log::read(log).build_error() {
+                *detail += &format!(", after the build error: {error}");
+            }
             std::thread::sleep(FAILURE_GRACE);
         }
         Ok(outcome)
@@ -301,7 +305,9 @@ impl Runner<'_> {
             seconds @ 10..120 => format!(" (about {seconds} s to go)"),
             seconds => format!(" (about {} min to go)", seconds / 60),
         };
-        if let Some(clue) = outcome.measurement().is_none().then(|| clue(log)).flatten() {
+        if outcome.measurement().is_none()
+            && let Some(clue) = Log::read(log).clue()
+        {
             line += &format!("\n    {clue}\n    the host's output is in {}", log.display());
         }
         say(line);
@@ -330,16 +336,6 @@ fn judge(status: ExitStatus, faulted: bool, trace: Result<Trace, aoclsim_trace::
         (_, Err(aoclsim_trace::Error::File { source, .. })) => failed(&source.to_string()),
         (_, Err(_)) => failed("the host never opened a board"),
     }
-}
-
-/// The line of a log most likely to say what went wrong: its first error, or else its last line.
-fn clue(log: &Path) -> Option<String> {
-    let lines = BufReader::new(File::open(log).ok()?.take(1 << 20)).split(b'\n').map_while(Result::ok);
-    let lines: Vec<String> =
-        lines.map(|line| String::from_utf8_lossy(&line).trim().chars().take(200).collect()).collect();
-    let error =
-        lines.iter().find(|line| line.contains(": error: ")).or(lines.iter().find(|line| line.contains("error")));
-    error.or(lines.iter().rfind(|line| !line.is_empty())).cloned()
 }
 
 /// One write, so that the lines of parallel points and shards stay whole. A closed stderr does not stop a sweep.

@@ -142,6 +142,7 @@ fn failed_points_do_not_stop_the_rest() {
     let site = Site::new("board,fmax,UNITS\nnonesuch,100,1\n,fast,1\n,100,$(touch pwned)\n,100,1\n");
     site.sweep("-o out.csv").success().says("nonesuch").says("`fast` is not a clock").says("error: ");
     assert_eq!(site.column("out.csv", 3), ["failed", "failed", "failed", "ok"]);
+    assert!(site.read("out.csv").contains("the host exited with status 1, after the build error: "));
     assert!(!site.0.path("pwned").exists());
     site.take_started();
     site.sweep("-o out.csv --retry-failed").success();
