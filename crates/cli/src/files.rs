@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use aoclsim_aocx::{Image, MAX_IMAGE_BYTES};
-use aoclsim_files::{read_limited, write_atomically};
+use aoclsim_files::{has_extension, read_limited, write_atomically};
 
 use crate::failure::Failure;
 
@@ -26,10 +26,6 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
 /// The source's name with another extension, in the working directory.
 pub fn default_output(source: &Path, extension: &str) -> PathBuf {
     Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
-}
-
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
 /// Guards an input, a source or a program that is named as the output, as happens when the output's name is left out.

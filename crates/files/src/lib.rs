@@ -4,6 +4,6 @@ mod read;
 mod write;
 mod xml;
 
-pub use read::{decode_text, read_limited, starts_with};
+pub use read::{decode_text, has_extension, read_limited, starts_with};
 pub use write::{write_atomically, write_atomically_with};
 pub use xml::read_xml;

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use aoclsim_files::has_extension;
 use aoclsim_settings::RELEASE;
 
 /// Arguments with these extensions are programs. Any other file may be an output, which changes as the sweep runs.
@@ -55,8 +56,4 @@ impl Fingerprint {
 fn files_in(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| has_extension(path, extensions))
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }

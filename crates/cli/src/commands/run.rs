@@ -6,11 +6,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use aoclsim_files::has_extension;
 use aoclsim_settings::vars;
 
 use crate::commands::flags::Flags;
 use crate::failure::{Failure, Outcome};
-use crate::files::{has_extension, refuse_to_overwrite};
+use crate::files::refuse_to_overwrite;
 use crate::sdk::{Sdk, Variables};
 use crate::supervise::{end_like, supervise};
 

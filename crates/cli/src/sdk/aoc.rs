@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use aoclsim_aocx::Image;
+use aoclsim_files::has_extension;
 use aoclsim_settings::{RELEASE, vars};
 use aoclsim_timing::Board;
 use aoclsim_toolchain::{Options, SDK_VERSION, Toolchain};
@@ -11,7 +12,7 @@ use aoclsim_toolchain::{Options, SDK_VERSION, Toolchain};
 use super::{Sdk, library, reports};
 use crate::commands::compile::{finish, load_board, read_sources, settings};
 use crate::failure::{Failure, Outcome, print};
-use crate::files::{default_output, has_extension, read_image, refuse_to_overwrite, write};
+use crate::files::{default_output, read_image, refuse_to_overwrite, write};
 
 const HELP: &str = "\
 aoc: aoclsim's stand-in for the offline compiler of the Intel(R) FPGA SDK for OpenCL(TM)
